@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -102,6 +103,8 @@ class Plan {
     int splits = 1;    ///< How many splits it helps to have open.
     int decoders = 1;  ///< How many of those, the foremost, get a floor and are polled.
   };
+  /// Options, by name.
+  using Pins = std::map<std::string, std::string>;
 
   virtual ~Plan() = default;
 
@@ -118,9 +121,11 @@ class Plan {
   virtual std::string name(const Split& split) const { return split.unit; }
   /// What will be read and what is skipped, in a line.
   virtual std::string summary() const = 0;
-  /// For a table with snapshots, the one that is read: the option `scan.snapshot-id` gives it
-  /// again.
+  /// For a table with snapshots, the one that is read.
   virtual std::optional<int64_t> snapshot() const { return std::nullopt; }
+  /// Added to the options that opened the source, these make it give the same rows and columns
+  /// later or elsewhere. Files need none, since their units name their versions.
+  virtual Pins pins() const { return {}; }
   /// Runs after the last row and before anything is published. Throws if the table changed in a way
   /// that readers could not see.
   virtual void confirm() const {}

@@ -6,31 +6,20 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/forwarding_plan.h"
 
 namespace widescan {
 namespace {
 
 /// Some parts of another plan's splits.
-class PartOfPlan final : public Plan {
+class PartOfPlan final : public ForwardingPlan {
  public:
   PartOfPlan(std::shared_ptr<const Plan> whole, std::vector<Split> splits)
-      : whole_(std::move(whole)), splits_(std::move(splits)) {}
+      : ForwardingPlan(std::move(whole)), splits_(std::move(splits)) {}
 
   const std::vector<Split>& splits() const override { return splits_; }
 
-  std::shared_ptr<arrow::Schema> schema() const override { return whole_->schema(); }
-  Concurrency concurrency() const override { return whole_->concurrency(); }
-  int64_t floor_bytes(const Split& split) const override { return whole_->floor_bytes(split); }
-  std::unique_ptr<Reader> open(const Split& split, std::shared_ptr<Lane> lane) const override {
-    return whole_->open(split, std::move(lane));
-  }
-  std::string name(const Split& split) const override { return whole_->name(split); }
-  std::string summary() const override { return whole_->summary(); }
-  std::optional<int64_t> snapshot() const override { return whole_->snapshot(); }
-  void confirm() const override { whole_->confirm(); }
-
  private:
-  const std::shared_ptr<const Plan> whole_;
   const std::vector<Split> splits_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/arrow_check.h"
+#include "core/forwarding_plan.h"
 #include "documents/ids.h"
 #include "text/documents.h"
 #include "text/rows.h"
@@ -93,30 +94,22 @@ class DocumentReader final : public Reader {
   uint64_t reached_;
 };
 
-class DocumentPlan final : public Plan {
+class DocumentPlan final : public ForwardingPlan {
  public:
   DocumentPlan(std::shared_ptr<const Plan> rows, Layout layout)
-      : rows_(std::move(rows)), layout_(std::move(layout)) {}
+      : ForwardingPlan(std::move(rows)), layout_(std::move(layout)) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return text::document_schema(); }
   int64_t floor_bytes(const Split& split) const override {
-    return rows_->floor_bytes(split) + kOwnFloor;
+    return inner().floor_bytes(split) + kOwnFloor;
   }
   std::unique_ptr<Reader> open(const Split& split, std::shared_ptr<Lane> lane) const override {
     return std::make_unique<DocumentReader>(
-        rows_->open(split, std::make_shared<InnerLane>(std::move(lane))), layout_,
+        inner().open(split, std::make_shared<InnerLane>(std::move(lane))), layout_,
         split.positions.begin);
   }
 
-  const std::vector<Split>& splits() const override { return rows_->splits(); }
-  Concurrency concurrency() const override { return rows_->concurrency(); }
-  std::string name(const Split& split) const override { return rows_->name(split); }
-  std::string summary() const override { return rows_->summary(); }
-  std::optional<int64_t> snapshot() const override { return rows_->snapshot(); }
-  void confirm() const override { rows_->confirm(); }
-
  private:
-  const std::shared_ptr<const Plan> rows_;
   const Layout layout_;
 };
 

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/arrow_check.h"
+#include "core/forwarding_plan.h"
 #include "expr/filter.h"
 #include "widescan/context.h"
 
@@ -72,11 +73,11 @@ class FilteredReader final : public Reader {
   const std::shared_ptr<arrow::Schema> schema_;
 };
 
-class FilteredPlan final : public Plan {
+class FilteredPlan final : public ForwardingPlan {
  public:
   FilteredPlan(std::shared_ptr<const Plan> plan, const Query& query)
-      : plan_(std::move(plan)), filter_(query.filter) {
-    const std::shared_ptr<arrow::Schema> read = plan_->schema();
+      : ForwardingPlan(std::move(plan)), filter_(query.filter) {
+    const std::shared_ptr<arrow::Schema> read = inner().schema();
     arrow::FieldVector fields = read->fields();
     fields.resize(query.columns.size());
     schema_ = arrow::schema(std::move(fields), read->metadata());
@@ -84,19 +85,10 @@ class FilteredPlan final : public Plan {
 
   std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
   std::unique_ptr<Reader> open(const Split& split, std::shared_ptr<Lane> lane) const override {
-    return std::make_unique<FilteredReader>(plan_->open(split, std::move(lane)), filter_, schema_);
+    return std::make_unique<FilteredReader>(inner().open(split, std::move(lane)), filter_, schema_);
   }
 
-  const std::vector<Split>& splits() const override { return plan_->splits(); }
-  Concurrency concurrency() const override { return plan_->concurrency(); }
-  int64_t floor_bytes(const Split& split) const override { return plan_->floor_bytes(split); }
-  std::string name(const Split& split) const override { return plan_->name(split); }
-  std::string summary() const override { return plan_->summary(); }
-  std::optional<int64_t> snapshot() const override { return plan_->snapshot(); }
-  void confirm() const override { plan_->confirm(); }
-
  private:
-  const std::shared_ptr<const Plan> plan_;
   const std::shared_ptr<const Filter> filter_;
   std::shared_ptr<arrow::Schema> schema_;
 };
