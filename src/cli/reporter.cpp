@@ -4,11 +4,11 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <condition_variable>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
 #include "cli/outline.h"
+#include "core/sleep.h"
 #include "core/strings.h"
 #include "core/units.h"
 
@@ -61,13 +61,12 @@ Reporter::Reporter(Style style, Ends ends)
 std::jthread Reporter::follow(jobs::ProgressMeter& meter) {
   if (style_.quiet) return {};
   return std::jthread([this, &meter](const std::stop_token& stop) {
-    std::mutex unshared;
-    std::unique_lock lock(unshared);
-    std::condition_variable_any never;
     // A log gets its first line early, so that one can see that the job is moving.
-    for (std::chrono::milliseconds wait = live_ ? 200ms : 2s;; wait = live_ ? 200ms : 30s) {
-      if (never.wait_for(lock, stop, wait, [&] { return stop.stop_requested(); })) return;
-      if (started_) show(meter.measure());
+    std::chrono::milliseconds wait = live_ ? 200ms : 2s;
+    while (sleep_unless_stopped(stop, wait)) {
+      if (!started_) continue;
+      show(meter.measure());
+      if (!live_) wait = 30s;
     }
   });
 }

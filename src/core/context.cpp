@@ -1,9 +1,8 @@
 #include "widescan/context.h"
 
-#include <condition_variable>
-
 #include "core/block_pool.h"
 #include "core/errors.h"
+#include "core/sleep.h"
 #include "core/thread_pool.h"
 
 namespace widescan {
@@ -94,9 +93,7 @@ std::exception_ptr Context::cause() const {
 }
 
 void Context::sleep_for(std::chrono::nanoseconds duration) const {
-  std::mutex unshared;
-  std::unique_lock lock(unshared);
-  std::condition_variable_any().wait_for(lock, stop_token(), duration, [] { return false; });
+  sleep_unless_stopped(stop_token(), duration);
   throw_if_stopped();
 }
 

@@ -43,11 +43,6 @@ std::optional<int64_t> Options::integer(const std::string& key, int64_t least, i
   return value ? std::optional(parse_integer(key, *value, least, most)) : std::nullopt;
 }
 
-std::optional<int64_t> Options::size(const std::string& key) const {
-  const std::optional<std::string> value = text(key);
-  return value ? std::optional(parse_size(key, *value)) : std::nullopt;
-}
-
 std::optional<std::chrono::milliseconds> Options::milliseconds(const std::string& key) const {
   const std::optional<std::string> value = text(key);
   if (!value) return std::nullopt;

@@ -30,7 +30,6 @@ class Options {
   std::optional<bool> boolean(const std::string& key) const;
   std::optional<int64_t> integer(const std::string& key, int64_t least,
                                  int64_t most = INT32_MAX) const;
-  std::optional<int64_t> size(const std::string& key) const;
   /// A bare number, or a duration with its unit.
   std::optional<std::chrono::milliseconds> milliseconds(const std::string& key) const;
 

@@ -1,10 +1,10 @@
 #include "jobs/metrics.h"
 
-#include <condition_variable>
 #include <filesystem>
 #include <thread>
 
 #include "core/errors.h"
+#include "core/sleep.h"
 #include "jobs/progress.h"
 #include "net/url.h"
 #include "store/output.h"
@@ -123,12 +123,7 @@ class MetricsFile {
 /// For as long as the returned thread lives.
 std::jthread keep_updating(MetricsFile& file) {
   return std::jthread([&file](const std::stop_token& stop) {
-    std::mutex unshared;
-    std::unique_lock lock(unshared);
-    std::condition_variable_any never;
-    while (!never.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
-      file.update();
-    }
+    while (sleep_unless_stopped(stop, kInterval)) file.update();
   });
 }
 

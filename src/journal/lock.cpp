@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <condition_variable>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <thread>
 
 #include "core/errors.h"
+#include "core/sleep.h"
 #include "core/strings.h"
 #include "store/output.h"
 #include "store/store.h"
@@ -103,10 +103,7 @@ class Lease final : public Lock {
   }
 
   void keep_beating(const std::stop_token& stop) {
-    std::mutex unshared;
-    std::unique_lock lock(unshared);
-    std::condition_variable_any never;
-    while (!never.wait_for(lock, stop, kBeat, [&] { return stop.stop_requested(); })) {
+    while (sleep_unless_stopped(stop, kBeat)) {
       try {
         beat(true);
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job's own writes report it.
