@@ -1,48 +1,93 @@
 #include "cli/arguments.h"
 
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/help.h"
 #include "core/errors.h"
 #include "jobs/flags.h"
+#include "jobs/sources.h"
 #include "net/url.h"
 
 namespace widescan::cli {
 namespace {
 
-void add_flags(CLI::App& parser, jobs::CommandId command, jobs::Request& request) {
-  for (const jobs::Flag& flag : jobs::flags()) {
-    if ((flag.commands & command) == 0) continue;
-    const std::string name = "--" + std::string(flag.name);
-    const std::string help(flag.help);
-    const auto apply = [&flag, &request, name](const std::string& text) {
-      flag.apply(request, {name, text});
-    };
-    if (flag.value_name.empty()) {
-      parser.add_flag_callback(name, [apply] { apply(""); }, help);
-      continue;
-    }
-    CLI::Option* option = parser.add_option_function<std::string>(name, apply, help);
-    option->type_name(std::string(flag.value_name));
-    if (flag.repeatable) option->trigger_on_parse();
-  }
+bool has_flag(const CLI::App& parser, const std::string& name) {
+  return name.starts_with('-') && parser.get_option_no_throw(name) != nullptr;
 }
 
-/// CLI11 would echo every stray argument, and one of them may be a password.
-void refuse_strays(const CLI::App& parser) {
+Error missing_value_error(std::string_view flag) {
+  return {Fault::kUsage, fmt::format("{} needs a value", flag),
+          "if a variable holds it, check that the variable is set"};
+}
+
+void add_flag(CLI::App& parser, const jobs::Flag& flag, jobs::Request& request) {
+  const std::string name = "--" + std::string(flag.name);
+  const std::string help(flag.help);
+  const auto turn_on = [&flag, &request, name] { flag.apply(request, {name, ""}); };
+  const auto take_value = [&parser, &flag, &request, name](const std::string& text) {
+    // An unset variable leaves one of these, and the default may be a production server.
+    if (text.empty() || has_flag(parser, text)) throw missing_value_error(name);
+    if (!flag.repeatable && parser.count(name) > 1) throw usage_error("{} is given twice", name);
+    flag.apply(request, {name, text});
+  };
+
+  CLI::Option* option = nullptr;
+  if (flag.value_name.empty()) {
+    option = parser.add_flag_callback(name, turn_on, help);
+  } else {
+    option = parser.add_option_function<std::string>(name, take_value, help);
+    option->type_name(std::string(flag.value_name))->take_last()->trigger_on_parse(flag.repeatable);
+  }
+  if (flag.scope != nullptr) option->group(fmt::format("Only for {}", flag.scope->name));
+}
+
+void add_command(CLI::App& app, const jobs::Command& command, Invocation& invocation) {
+  CLI::App& parser = *app.add_subcommand(std::string(command.name), std::string(command.help));
+  parser.add_option("SOURCE", invocation.request.source, "What to read")->type_name("");
+  for (const jobs::Flag& flag : jobs::flags()) {
+    if ((flag.commands & command.id) != 0) add_flag(parser, flag, invocation.request);
+  }
+  for (const StyleSwitch& entry : kStyleSwitches) {
+    const std::string letter = entry.letter.empty() ? "" : fmt::format("-{},", entry.letter);
+    parser.add_flag(fmt::format("{}--{}", letter, entry.name), invocation.style.*entry.setting,
+                    std::string(entry.help));
+  }
+  parser.callback([&] { invocation.command = &command; });
+}
+
+Error stray_flag_error(const CLI::App& app, const CLI::App& parser, const std::string& flag) {
+  std::vector<std::string> owners;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (has_flag(*command, flag)) owners.push_back(command->get_name());
+  }
+  if (owners.empty()) {
+    std::vector<std::string> known;
+    for (const CLI::Option* option : parser.get_options()) {
+      if (option->nonpositional()) known.push_back(option->get_name());
+    }
+    return unknown_name_error("flag", flag, known);
+  }
+  if (&parser == &app) return usage_error("{} must come after the command", flag);
+  return {Fault::kUsage, fmt::format("{} does not take {}", parser.get_name(), flag),
+          fmt::format("it is a flag of {}", fmt::join(owners, ", "))};
+}
+
+/// `parser` is `app` or one of its commands. CLI11 would echo every stray argument, and one of them
+/// may be a password.
+void refuse_strays(const CLI::App& app, const CLI::App& parser) {
   const std::vector<std::string> strays = parser.remaining();
   if (strays.empty()) return;
   const std::string first = net::redact(strays.front().substr(0, strays.front().find('=')));
-  std::vector<std::string> known;
-  if (first.starts_with('-')) {
-    for (const CLI::Option* option : parser.get_options()) known.push_back(option->get_name());
-    throw unknown_name_error("flag", first, known);
-  }
-  if (parser.get_parent() != nullptr) {
+  if (first.starts_with('-')) throw stray_flag_error(app, parser, first);
+  if (&parser != &app) {
     throw Error(Fault::kUsage, fmt::format("'{}' is one argument too many", first),
-                "name one source, and put a glob or an expression in quotes");
+                fmt::format("name one source{}, and put a glob or an expression in quotes",
+                            has_flag(parser, "--to") ? ", give a destination with --to" : ""));
   }
-  for (const CLI::App* command : parser.get_subcommands({})) known.push_back(command->get_name());
+  std::vector<std::string> known;
+  for (const CLI::App* command : app.get_subcommands({})) known.push_back(command->get_name());
   throw unknown_name_error("command", first, known);
 }
 
@@ -52,19 +97,9 @@ Invocation parse_arguments(std::span<char*> arguments) {
   Invocation invocation;
   CLI::App app(kPurpose, "widescan");
   app.set_version_flag("--version", "widescan " WIDESCAN_VERSION);
-  app.allow_extras()->require_subcommand(0, 1)->footer(kSources);
+  app.allow_extras()->require_subcommand(0, 1)->footer(jobs::kSourceForms);
   app.get_formatter()->enable_footer_formatting(false);
-  for (const jobs::Command& command : jobs::commands()) {
-    CLI::App* parser = app.add_subcommand(std::string(command.name), std::string(command.help));
-    parser->add_option("SOURCE", invocation.request.source, "What to read")->type_name("");
-    add_flags(*parser, command.id, invocation.request);
-    for (const StyleSwitch& entry : kStyleSwitches) {
-      const std::string letter = entry.letter.empty() ? "" : fmt::format("-{},", entry.letter);
-      parser->add_flag(fmt::format("{}--{}", letter, entry.name), invocation.style.*entry.setting,
-                       std::string(entry.help));
-    }
-    parser->callback([&] { invocation.command = &command; });
-  }
+  for (const jobs::Command& command : jobs::commands()) add_command(app, command, invocation);
   // Only for the help: main() has already handed it over.
   app.add_subcommand("sql", kSqlHelp);
 
@@ -74,15 +109,19 @@ Invocation parse_arguments(std::span<char*> arguments) {
     return {.answer = app.help()};
   } catch (const CLI::CallForVersion& version) {
     return {.answer = std::string(version.what()) + "\n"};
+  } catch (const CLI::ArgumentMismatch&) {
+    throw missing_value_error(arguments.back());  // Any earlier flag takes the word after it.
   } catch (const CLI::ParseError& error) {
     throw Error(Fault::kUsage, error.what(), "see widescan COMMAND --help");
   }
-  refuse_strays(app);
+  refuse_strays(app, app);
   if (invocation.command == nullptr) {
     throw Error(Fault::kUsage, "name a command", "see widescan --help");
   }
-  refuse_strays(*app.get_subcommands().front());
-  if (invocation.request.source.empty()) throw Error(Fault::kUsage, "name a source", kSources);
+  refuse_strays(app, *app.get_subcommands().front());
+  if (invocation.request.source.empty()) {
+    throw Error(Fault::kUsage, "name a source", jobs::kSourceForms);
+  }
   return invocation;
 }
 

@@ -13,12 +13,6 @@ inline constexpr const char* kPurpose = "Reads whole tables in parallel, inside 
 inline constexpr const char* kSqlHelp =
     "Run a SQL query over any sources (needs the Python package)";
 
-inline constexpr const char* kSources = R"(SOURCE is one of:
-  cql://HOST[:PORT]/KEYSPACE/TABLE
-  janusgraph://HOST[:PORT]/KEYSPACE[/vertices|/edges|/properties]
-  a graph's NAME.properties file, with the same three endings
-  a path, folder, glob, s3:// or http(s):// address of Parquet files or a Paimon table)";
-
 /// A flag of every command that belongs to the program, and not to the request.
 struct StyleSwitch {
   std::string_view name;

@@ -39,8 +39,9 @@ void append_table(const Json& rows, const std::string& indent, std::string& out)
   }
   std::vector<size_t> widths(lines.front().size());
   for (const auto& line : lines) {
-    for (size_t i = 0; i + 1 < line.size(); ++i)
+    for (size_t i = 0; i + 1 < line.size(); ++i) {
       widths[i] = std::max(widths[i], line[i].size() + 2);
+    }
   }
   for (const auto& line : lines) {
     out += indent;
@@ -52,8 +53,11 @@ void append_table(const Json& rows, const std::string& indent, std::string& out)
 void append_members(const Json& object, const std::string& indent, std::string& out) {
   for (const auto& [name, value] : object.items()) {
     out += indent + printable(name) + ":";
-    out += is_flat(value) ? " " + flat_text(value) + "\n" : "\n";
-    if (is_flat(value)) continue;
+    if (is_flat(value)) {
+      out += " " + flat_text(value) + "\n";
+      continue;
+    }
+    out += '\n';
     if (value.is_object()) {
       append_members(value, indent + "  ", out);
     } else if (is_table(value)) {
@@ -62,6 +66,7 @@ void append_members(const Json& object, const std::string& indent, std::string& 
       for (const Json& item : value) {
         const size_t start = out.size();
         append_members(item, indent + "    ", out);
+        // An item's first line gets a dash in its indent.
         if (out.size() > start) out[start + indent.size() + 2] = '-';
       }
     }

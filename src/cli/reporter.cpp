@@ -31,6 +31,7 @@ std::string abbreviate(double number) {
   return fmt::format("{:.0f}", number);
 }
 
+/// Leaves out the counts that say nothing, though not verify's verdict.
 std::string summary_line(Json summary) {
   const auto take = [&](const char* name) {
     Json value = summary[name];
@@ -40,13 +41,22 @@ std::string summary_line(Json summary) {
   const bool complete = take("complete");
   const int64_t rows = take("rows");
   const double seconds = take("seconds");
+  std::string line =
+      fmt::format("{}: {} row{} in {} ({}/s), {} read", complete ? "complete" : "incomplete", rows,
+                  rows == 1 ? "" : "s", format_duration(seconds),
+                  abbreviate(static_cast<double>(rows) / seconds), format_size(take("bytes_read")));
+  if (summary.contains("bytes_written")) {
+    line += fmt::format(", {} written", format_size(take("bytes_written")));
+  }
+  line += fmt::format(", {} of memory reserved", format_size(take("peak_reserved_bytes")));
+
   summary.erase("reserved_bytes");
-  std::string line = fmt::format(
-      "{}: {} rows in {} ({}/s), {} read, peak memory {}", complete ? "complete" : "incomplete",
-      rows, format_duration(seconds), abbreviate(static_cast<double>(rows) / seconds),
-      format_size(take("bytes_read")), format_size(take("peak_reserved_bytes")));
+  if (summary["rows_read"] == rows) summary.erase("rows_read");
   for (const auto& [name, value] : summary.items()) {
-    if (value.is_number()) line += fmt::format(", {} {}", name, to_text(value));
+    const bool is_verdict = name == "missing" || name == "stale" || name == "orphaned";
+    if (value.is_number() && (value != 0 || is_verdict)) {
+      line += fmt::format(", {} {}", name, to_text(value));
+    }
   }
   return line;
 }

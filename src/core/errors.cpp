@@ -53,7 +53,8 @@ Error unknown_name_error(std::string_view kind, std::string_view name,
   }
   std::ranges::sort(ranked);
 
-  const size_t near = std::max<size_t>(2, wanted.size() / 4);
+  // Two edits are a slip, but they turn any short name into any other.
+  const size_t near = std::min(std::max<size_t>(2, wanted.size() / 4), wanted.size() / 2);
   const bool any_near = ranked.front().first <= near;
   std::vector<std::string_view> listed;
   for (const auto& [distance, candidate] : ranked) {

@@ -62,7 +62,9 @@ std::vector<std::string> Options::keys_under(std::string_view prefix) const {
 void Options::refuse_unused() const {
   for (const auto& [key, value] : given_) {
     if (asked_->contains(key)) continue;
-    throw unknown_name_error("option for this job", key, {asked_->begin(), asked_->end()});
+    const Error unknown = unknown_name_error("option", key, {asked_->begin(), asked_->end()});
+    throw Error(Fault::kUsage, fmt::format("this job reads no option named '{}'", key),
+                asked_->empty() ? "leave it out" : unknown.hint());
   }
 }
 

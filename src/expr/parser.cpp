@@ -132,9 +132,22 @@ class Parser {
 
   NodePtr compared_with_next(const Operand& left, Operator op) {
     const size_t start = token_.offset;
-    const Operand right = operand();
+    const Operand right = second_operand();
     blamed_offset_ = start;
     return make_comparison(left, op, right);
+  }
+
+  /// An unknown column in this place is usually text without its quotes.
+  Operand second_operand() {
+    const Token first = token_;
+    try {
+      return operand();
+    } catch (const Error& error) {
+      const bool is_name = first.kind == Kind::kWord || first.kind == Kind::kQuotedName;
+      if (!is_name || blamed_offset_ != first.offset || error.hint().empty()) throw;
+      throw Error(error.fault(), error.what(),
+                  "if it is text, put it in single quotes; otherwise, " + error.hint());
+    }
   }
 
   /// "(" operand {"," operand} ")"

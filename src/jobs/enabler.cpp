@@ -7,7 +7,7 @@
 
 #include "core/errors.h"
 #include "jobs/sources.h"
-#include "jobs/verify_index.h"
+#include "jobs/verify.h"
 #include "sources/janusgraph/mixed_index.h"
 
 namespace widescan::jobs {
@@ -43,12 +43,6 @@ try {
   if (management.isOpen()) management.rollback()
 })";
 
-/// The graph as it is at this moment.
-janusgraph::Graph open_graph(const Request& request, Context& context) {
-  return {context, *janusgraph::Address::parse(request.source), request.options, request.splits,
-          request.page_size};
-}
-
 void check_same_graph(const std::string& server, const Json& identity,
                       const janusgraph::Graph& graph) {
   constexpr const char* kHint =
@@ -76,10 +70,15 @@ void check_same_graph(const std::string& server, const Json& identity,
 
 std::optional<Enabler> Enabler::if_asked(const Request& request, Context& context) {
   if (request.enable_via.empty()) {
-    if (request.writers_paused) throw usage_error("--writers-paused applies with --enable-via");
+    if (request.writers_paused || request.allow_mass_delete || !request.temp_dir.empty()) {
+      throw Error(Fault::kUsage,
+                  "--writers-paused, --allow-mass-delete and --temp-dir need --enable-via",
+                  "they concern the repair that comes before an index is enabled");
+    }
     return std::nullopt;
   }
-  if (!is_graph(request.source)) throw usage_error("--enable-via applies to a graph's index");
+  refuse_misplaced_flags(request);
+  check_temp_dir(request);
   return Enabler(request, context);
 }
 

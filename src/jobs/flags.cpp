@@ -14,12 +14,28 @@ using Value = Flag::Value;
 constexpr unsigned kAll = kExport | kCount | kDescribe | kReindex | kVerify | kScan;
 constexpr unsigned kIndexing = kReindex | kVerify;
 
+constexpr Scope kForCassandra{kCqlTable | kGraph, "a Cassandra table or a graph"};
+constexpr Scope kForCqlTables{kCqlTable, "a Cassandra table"};
+constexpr Scope kForGraphs{kGraph, "a graph"};
+constexpr Scope kForPaimon{kPaimonTable, "a Paimon table"};
+constexpr Scope kForFiles{kParquetFiles | kPaimonTable, "Parquet files"};
+constexpr Scope kForRows{kCqlTable | kParquetFiles | kPaimonTable,
+                         "the index of a table or of files"};
+
 int positive(const Value& value, int most) {
   return static_cast<int>(parse_integer(value.flag, value.text, 1, most));
 }
 
-/// Names between commas. Double quotes keep a comma or a space in a name, and "" is a quote.
-std::vector<std::string> column_names(const Value& value) {
+/// Inside double quotes, "" is a quote. A name that is not inside them stays as it is.
+std::string unquote(std::string_view name) {
+  if (!name.starts_with('"') || !name.ends_with('"')) return std::string(name);
+  std::string plain;
+  for (size_t i = 1; i + 1 < name.size(); i += name[i] == '"' ? 2 : 1) plain += name[i];
+  return plain;
+}
+
+/// Names between commas. Double quotes keep a comma or a space in a name.
+std::vector<std::string> parse_names(const Value& value) {
   std::vector<std::string> items(1);
   bool quoted = false;
   for (const char letter : value.text) {
@@ -37,12 +53,7 @@ std::vector<std::string> column_names(const Value& value) {
       throw Error(Fault::kUsage, fmt::format("{} cannot be '{}'", value.flag, value.text),
                   "give names between commas, in double quotes if one holds a comma");
     }
-    std::string& name = names.emplace_back();
-    const bool is_quoted = bare.starts_with('"') && bare.ends_with('"');
-    for (size_t i = is_quoted; i + is_quoted < bare.size(); ++i) {
-      name += bare[i];
-      if (is_quoted && bare[i] == '"') ++i;
-    }
+    names.push_back(unquote(bare));
   }
   return names;
 }
@@ -50,6 +61,11 @@ std::vector<std::string> column_names(const Value& value) {
 void set_memory(Request& request, const Value& value) {
   request.memory_bytes = parse_size(value.flag, value.text);
   request.has_memory_limit = true;
+}
+
+void set_order(Request& request, bool ordered) {
+  if (request.ordered == !ordered) throw usage_error("give --ordered or --unordered, not both");
+  request.ordered = ordered;
 }
 
 void set_snapshot(Request& request, const Value& value) {
@@ -94,7 +110,9 @@ void enable_cql_tls(Request& request) {
 }
 
 constexpr std::array kFlags = {
-    Flag{"to", "DEST", kExport | kIndexing, "A file or a folder; for an index, the server's URL",
+    Flag{"to", "DEST", kExport, "Where to write, on disk or in S3 (default: stdout)",
+         [](Request& r, const Value& v) { r.to = v.text; }},
+    Flag{"to", "URL", kIndexing, "The search server (default: the graph's, or 127.0.0.1:9200)",
          [](Request& r, const Value& v) { r.to = v.text; }},
     Flag{"format", "FORMAT", kExport,
          "csv, jsonl, parquet or arrow; the first two take .gz or .zst",
@@ -108,42 +126,43 @@ constexpr std::array kFlags = {
     Flag{"index", "NAME", kIndexing, "A graph's mixed index; for other sources, the search index",
          [](Request& r, const Value& v) { r.index = v.text; }},
     Flag{"id", "A,B", kIndexing, "The columns of a document's id (default: the primary key)",
-         [](Request& r, const Value& v) { r.id = column_names(v); }},
+         [](Request& r, const Value& v) { r.id = parse_names(v); }, &kForRows},
     Flag{"alias", "NAME", kReindex, "After a complete run, point this alias at the index",
-         [](Request& r, const Value& v) { r.alias = v.text; }},
+         [](Request& r, const Value& v) { r.alias = v.text; }, &kForRows},
     Flag{"columns", "A,B", kExport | kScan | kDescribe | kIndexing, "Read only these columns",
-         [](Request& r, const Value& v) { r.columns = column_names(v); }},
+         [](Request& r, const Value& v) { r.columns = parse_names(v); }},
     Flag{"where", "EXPR", kAll, "Keep only the rows that match this SQL condition",
          [](Request& r, const Value& v) { r.where = v.text; }},
     Flag{"label", "A,B", kExport | kCount | kDescribe | kScan,
-         "Of a graph, keep only the edges, or else the vertices, with these labels",
-         [](Request& r, const Value& v) { r.labels = column_names(v); }},
+         "Keep only the edges, or else the vertices, with these labels",
+         [](Request& r, const Value& v) { r.labels = parse_names(v); }, &kForGraphs},
     Flag{"limit", "N", kExport | kScan | kCount, "Stop after this many rows",
          [](Request& r, const Value& v) { r.limit = parse_integer(v.flag, v.text, 0); }},
     Flag{"per-partition-limit", "N", kAll, "Keep the first N matching rows of each CQL partition",
-         [](Request& r, const Value& v) { r.per_partition_limit = positive(v, INT32_MAX); }},
+         [](Request& r, const Value& v) { r.per_partition_limit = positive(v, INT32_MAX); },
+         &kForCqlTables},
     Flag{"ordered", "", kExport | kScan, "Give Cassandra's rows in token order",
-         [](Request& r, const Value&) { r.ordered = true; }},
+         [](Request& r, const Value&) { set_order(r, true); }},
     Flag{"unordered", "", kExport | kScan, "Give files' rows as they are ready",
-         [](Request& r, const Value&) { r.ordered = false; }},
-    Flag{"snapshot", "ID", kAll, "Read this snapshot of a Paimon table", set_snapshot},
+         [](Request& r, const Value&) { set_order(r, false); }},
+    Flag{"snapshot", "ID", kAll, "Read this snapshot of a Paimon table", set_snapshot, &kForPaimon},
     Flag{"tag", "NAME", kAll, "Read the Paimon snapshot with this tag",
-         [](Request& r, const Value& v) { r.options.set("scan.tag-name", v.text); }},
+         [](Request& r, const Value& v) { r.options.set("scan.tag-name", v.text); }, &kForPaimon},
     Flag{"as-of", "TIME", kAll,
          "Read a Paimon table as it was then (UTC, unless an offset is given)",
-         [](Request& r, const Value& v) { r.options.set("scan.timestamp", v.text); }},
+         [](Request& r, const Value& v) { r.options.set("scan.timestamp", v.text); }, &kForPaimon},
     Flag{"branch", "NAME", kAll, "Read this branch of a Paimon table",
-         [](Request& r, const Value& v) { r.options.set("branch", v.text); }},
+         [](Request& r, const Value& v) { r.options.set("branch", v.text); }, &kForPaimon},
     Flag{"raw-files", "", kAll, "Read a Paimon, Iceberg, Delta or Hudi table's files as they are",
-         [](Request& r, const Value&) { r.raw_files = true; }},
+         [](Request& r, const Value&) { r.raw_files = true; }, &kForFiles},
     Flag{"dry-run", "", kExport | kCount | kReindex, "Show the plan, and read and write no rows",
          [](Request& r, const Value&) { r.dry_run = true; }},
     Flag{"enable-via", "URL", kReindex, "Afterwards, have this JanusGraph Server enable the index",
-         [](Request& r, const Value& v) { r.enable_via = v.text; }},
+         [](Request& r, const Value& v) { r.enable_via = v.text; }, &kForGraphs},
     Flag{"writers-paused", "", kReindex,
          "Nothing writes to the graph: enable without a repair pass",
-         [](Request& r, const Value&) { r.writers_paused = true; }},
-    Flag{"metrics-file", "PATH", kExport | kCount | kIndexing,
+         [](Request& r, const Value&) { r.writers_paused = true; }, &kForGraphs},
+    Flag{"metrics-file", "FILE", kExport | kCount | kIndexing,
          "Keep the progress in this file, in Prometheus's text format",
          [](Request& r, const Value& v) { r.metrics_file = v.text; }},
 
@@ -182,37 +201,46 @@ constexpr std::array kFlags = {
          "How long to outwait a server that went away (default: 15m)",
          [](Request& r, const Value& v) { r.limits.retry_for = parse_duration(v.flag, v.text); }},
     Flag{"splits", "N", kAll, "Token ranges of a Cassandra scan (default: by the table's size)",
-         [](Request& r, const Value& v) { r.splits = positive(v, 100'000); }},
+         [](Request& r, const Value& v) { r.splits = positive(v, 100'000); }, &kForCassandra},
     Flag{"page-size", "ROWS", kAll, "Rows in a page of a Cassandra scan (default: by their size)",
-         [](Request& r, const Value& v) { r.page_size = positive(v, 1'000'000); }},
+         [](Request& r, const Value& v) { r.page_size = positive(v, 1'000'000); }, &kForCassandra},
     Flag{"consistency", "LEVEL", kAll,
          "The consistency level of a Cassandra scan (default: QUORUM)",
          [](Request& r, const Value& v) {
            r.options.set("storage.cql.read-consistency-level", v.text);
-         }},
+         },
+         &kForCassandra},
     Flag{"cql-tls", "", kAll, "Reach Cassandra over TLS, trusting the system's authorities",
-         [](Request& r, const Value&) { enable_cql_tls(r); }},
+         [](Request& r, const Value&) { enable_cql_tls(r); }, &kForCassandra},
     Flag{"cql-ca", "FILE", kAll, "Reach Cassandra over TLS, trusting this authority",
          [](Request& r, const Value& v) {
            enable_cql_tls(r);
            r.options.set("storage.cql.ssl.truststore.location", v.text);
-         }},
+         },
+         &kForCassandra},
     Flag{"cql-cert", "FILE", kAll, "The client certificate to show to Cassandra",
          [](Request& r, const Value& v) {
            enable_cql_tls(r);
            r.options.set("storage.cql.ssl.client-authentication-enabled", "true");
            r.options.set("storage.cql.ssl.keystore.location", v.text);
-         }},
+         },
+         &kForCassandra},
     Flag{"cql-key", "FILE", kAll, "That certificate's key, if it is in a file of its own",
          [](Request& r, const Value& v) {
            enable_cql_tls(r);
            r.options.set("widescan.cql.key-file", v.text);
-         }},
+         },
+         &kForCassandra},
     Flag{"option", "KEY=VALUE", kAll, "A setting under the name that JanusGraph or Paimon gives it",
-         set_option, true},
+         set_option, nullptr, /*repeatable=*/true},
 };
 
 }  // namespace
+
+void Flag::apply(Request& request, const Value& value) const {
+  set(request, value);
+  if (scope != nullptr) request.scoped_flags.emplace_back(value.flag, *scope);
+}
 
 std::span<const Flag> flags() { return kFlags; }
 

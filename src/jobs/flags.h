@@ -23,9 +23,13 @@ struct Flag {
   /// CommandId bits.
   unsigned commands;
   std::string_view help;
-  /// Throws a usage error for a value that makes no sense.
-  void (*apply)(Request& request, const Value& value);
+  void (*set)(Request& request, const Value& value);
+  /// Null if every source takes it.
+  const Scope* scope = nullptr;
   bool repeatable = false;
+
+  /// Throws a usage error for a value that makes no sense.
+  void apply(Request& request, const Value& value) const;
 };
 
 std::span<const Flag> flags();

@@ -4,6 +4,7 @@
 
 #include "core/errors.h"
 #include "jobs/indexing.h"
+#include "jobs/sources.h"
 #include "sources/janusgraph/mixed_index.h"
 
 namespace widescan::jobs {
@@ -14,8 +15,8 @@ std::string groovy_string(std::string_view text) {
   std::string quoted = "'";
   for (const char letter : text) {
     if (letter == '\'' || letter == '\\') quoted += '\\';
-    quoted += letter >= 0 && letter < ' ' ? fmt::format("\\u{:04x}", int{letter})
-                                          : std::string(1, letter);
+    const bool is_control = letter >= 0 && letter < ' ';
+    quoted += is_control ? fmt::format("\\u{:04x}", int{letter}) : std::string(1, letter);
   }
   return quoted + "'";
 }
@@ -77,11 +78,8 @@ Indexing open_graph_indexing(const Request& request, Context& context) {
     throw Error(Fault::kUsage, "--columns and --where do not apply to a graph's index",
                 "its schema says which elements and keys it holds");
   }
-  if (!request.id.empty() || !request.alias.empty() || request.per_partition_limit) {
-    throw usage_error("--id, --alias and --per-partition-limit do not apply to a graph's index");
-  }
-  const janusgraph::Graph graph(context, *janusgraph::Address::parse(request.source),
-                                request.options, request.splits, request.page_size);
+  refuse_misplaced_flags(request);
+  const janusgraph::Graph graph = open_graph(request, context);
   const janusgraph::MixedIndex index(graph, request.index);
   Indexing indexing{
       .client = std::make_unique<search::Client>(
@@ -89,7 +87,8 @@ Indexing open_graph_indexing(const Request& request, Context& context) {
       .bulk = {.index = index.search_index(),
                .pipeline = index.ingest_pipeline(),
                .most_documents =
-                   graph.options().integer("schema.reindex.mixed-index-batch-size", 1)},
+                   graph.options().integer("schema.reindex.mixed-index-batch-size", 1),
+               .is_mixed_index = true},
       .next_steps = next_steps(index, request.index)};
   request.options.refuse_unused();
   indexing.index = find_mapped_index(*indexing.client, index);

@@ -16,12 +16,13 @@ constexpr std::chrono::seconds kTimeout{120};
 
 // The protocol's status codes follow HTTP's.
 constexpr int kSuccess = 200;
+constexpr int kBadRequest = 400;
 constexpr int kUnauthorized = 401;
 constexpr int kAuthenticate = 407;
 constexpr int kEvaluationTimeout = 598;
 
 constexpr const char* kAddressHint =
-    "check the URL; a stock server takes only ws://HOST:8182/gremlin, and a private authority "
+    "check the URL, which is usually ws://HOST:8182/gremlin; a private authority "
     "needs --option widescan.gremlin.ca-file=FILE";
 
 Error refusal(int status, const std::string& message) {
@@ -36,6 +37,12 @@ Error refusal(int status, const std::string& message) {
           message.find("Could not alias") == std::string::npos
               ? kAddressHint
               : "name the server's graph with --option widescan.gremlin.graph=NAME"};
+}
+
+/// A stock server answers on one path only, and lets a request for any other wait for good.
+std::string with_default_path(const std::string& url) {
+  const size_t path = std::min(url.find('/', url.find("://") + 3), url.size());
+  return path + 1 < url.size() ? url : url.substr(0, path) + "/gremlin";
 }
 
 Json exchange(net::WebSocket& socket, std::string_view operation, const Json& arguments) {
@@ -55,14 +62,14 @@ Json result_of(const Json& reply) {
 
 }  // namespace
 
-GremlinClient::GremlinClient(Context& context, std::string url, const Options& options)
+GremlinClient::GremlinClient(Context& context, const std::string& url, const Options& options)
     : context_(context),
-      url_(std::move(url)),
+      url_(with_default_path(url)),
       graph_(options.text("widescan.gremlin.graph").value_or("graph")),
       user_(options.text("widescan.gremlin.username", "WIDESCAN_GREMLIN_USERNAME").value_or("")),
       password_(
           options.text("widescan.gremlin.password", "WIDESCAN_GREMLIN_PASSWORD").value_or("")) {
-  const std::string scheme = url_.substr(0, url_.find("://") + 1);
+  const std::string scheme = url.substr(0, url.find("://") + 1);
   if (scheme != "ws:" && scheme != "wss:" && scheme != "http:" && scheme != "https:") {
     throw Error(Fault::kUsage, "--enable-via is not the URL of a JanusGraph Server",
                 "write it as ws://HOST:8182/gremlin, or with wss, http or https");
@@ -76,9 +83,7 @@ GremlinClient::GremlinClient(Context& context, std::string url, const Options& o
   }
 }
 
-std::string GremlinClient::name() const {
-  return "the JanusGraph Server at " + net::redact(url_.substr(0, url_.find('?')));
-}
+std::string GremlinClient::name() const { return "the JanusGraph Server at " + net::redact(url_); }
 
 Json GremlinClient::evaluate(const std::string& script, const Json& bindings) {
   const Json arguments = {{"gremlin", script},
@@ -108,10 +113,7 @@ Json GremlinClient::evaluate(const std::string& script, const Json& bindings) {
 
 Json GremlinClient::over_websocket(const Json& arguments) const {
   const auto status_of = [](const Json& reply) -> int { return reply.at("status").at("code"); };
-  // The server upgrades a connection on one path only.
-  const size_t path = std::min(url_.find('/', url_.find("://") + 3), url_.size());
-  const std::string url = path + 1 < url_.size() ? url_ : url_.substr(0, path) + "/gremlin";
-
+  const std::string url = url_.starts_with("http") ? "ws" + url_.substr(4) : url_;
   net::WebSocket socket(url, *tls_, kTimeout, context_.stop_token());
   Json reply = exchange(socket, "eval", arguments);
   if (status_of(reply) == kAuthenticate && !user_.empty()) {
@@ -139,6 +141,10 @@ Json GremlinClient::over_http(const Json& arguments) const {
       context_.stop_token());
   if (reply.status == 0) {
     throw Error(reply.permanent ? Fault::kFailed : Fault::kTransient, reply.failure);
+  }
+  // A stock server speaks only WebSocket, and says so.
+  if (reply.status == kBadRequest && reply.body.find("WebSocket handshake") != std::string::npos) {
+    return over_websocket(arguments);
   }
   if (!reply.ok()) throw refusal(reply.status, reply.body);
   return Json::parse(reply.body);

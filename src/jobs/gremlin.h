@@ -14,7 +14,7 @@ namespace widescan::jobs {
 class GremlinClient {
  public:
   /// Reads the login and the `widescan.gremlin.*` options, and does no I/O.
-  GremlinClient(Context& context, std::string url, const Options& options);
+  GremlinClient(Context& context, const std::string& url, const Options& options);
 
   /// `script` sees the graph as `graph`, and must return JSON text, which is the same in every
   /// version of GraphSON. It must be safe to repeat: once the server has answered, it is outwaited.

@@ -51,8 +51,6 @@ std::span<const Command> commands();
 Outcome run_export(const Request& request, Context& context);
 Outcome run_count(const Request& request, Context& context);
 Outcome run_reindex(const Request& request, Context& context);
-/// `verify` of an export's folder against its manifest.
-Outcome verify_folder(const Request& request, Context& context);
 Outcome run_verify(const Request& request, Context& context);
 /// Its text is a JSON object.
 Outcome run_describe(const Request& request, Context& context);

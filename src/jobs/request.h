@@ -4,6 +4,8 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/coverage.h"
@@ -13,6 +15,22 @@
 
 namespace widescan::jobs {
 
+/// Bits, so that a flag can name several.
+enum SourceKind : unsigned {
+  kCqlTable = 1,
+  kGraph = 2,
+  kParquetFiles = 4,
+  kPaimonTable = 8,
+  kExportedFolder = 16,  ///< As `verify` reads it, without looking into its parts.
+};
+
+/// The sources to which a flag applies.
+struct Scope {
+  /// SourceKind bits.
+  unsigned kinds;
+  std::string_view name;
+};
+
 /// What a user asks of a job, from the command line or from Python. flags.cpp says what each means.
 struct Request {
   std::string source;
@@ -20,6 +38,8 @@ struct Request {
   /// How to reach a source in S3.
   store::Settings storage = store::Settings::from_environment();
   bool raw_files = false;
+  /// The flags given that only some sources take, as the user spelt them.
+  std::vector<std::pair<std::string, Scope>> scoped_flags;
 
   // The rows.
   std::vector<std::string> columns;

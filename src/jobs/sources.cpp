@@ -1,47 +1,93 @@
 #include "jobs/sources.h"
 
+#include <filesystem>
+
 #include "core/errors.h"
-#include "net/url.h"
 #include "sources/cql/table_source.h"
 #include "sources/janusgraph/graph_source.h"
 #include "sources/paimon/source.h"
 #include "sources/parquet/source.h"
 
 namespace widescan::jobs {
+namespace {
 
-bool is_graph(std::string_view address) { return janusgraph::Address::parse(address).has_value(); }
+bool is_table(std::string_view address) { return address.starts_with(cql::kScheme); }
 
-bool is_in_cassandra(std::string_view address) {
-  return address.starts_with("cql://") || address.starts_with("janusgraph://") || is_graph(address);
+/// A store knows only its own schemes, so its hint would leave out Cassandra's.
+store::Store::Kind store_kind_of(const std::string& address) {
+  paimon::refuse_catalog(address);
+  try {
+    return store::Store::kind_of(address);
+  } catch (const Error& error) {
+    throw Error(error.fault(), error.what(),
+                fmt::format("{}\nFor a store other than AWS's, set AWS_ENDPOINT_URL and use s3://",
+                            kSourceForms));
+  }
 }
 
-std::unique_ptr<Source> open_source(const Request& request, Context& context) {
-  const std::optional<janusgraph::Address> graph = janusgraph::Address::parse(request.source);
-  const bool is_table = request.source.starts_with(cql::kScheme);
-  if (!graph && !request.labels.empty()) throw usage_error("--label needs a graph as its source");
-  if (!is_table && request.per_partition_limit) {
-    throw usage_error("--per-partition-limit needs a cql:// source");
+bool lies_in_a_folder(const std::filesystem::path& path) {
+  std::error_code unknown;
+  return !path.has_parent_path() || std::filesystem::is_directory(path.parent_path(), unknown);
+}
+
+parquet::Location locate_files(const Request& request, Context& context) {
+  const bool is_path = store_kind_of(request.source) == store::Store::Kind::kLocal;
+  try {
+    return parquet::locate(store::Store::open(context, request.source, request.storage),
+                           request.source, request.raw_files);
+  } catch (const Error& error) {
+    if (!is_path || !error.hint().empty() || lies_in_a_folder(request.source)) throw;
+    // It may be no path at all, but an address such as db1/shop/orders without its scheme.
+    throw Error(error.fault(), error.what(), kSourceForms);
   }
-  if (graph) {
-    return janusgraph::open_elements(
-        {context, *graph, request.options, request.splits, request.page_size}, graph->elements,
-        request.labels);
-  }
-  if (is_table) {
-    return cql::open_table(request.source, request.options,
-                           {request.splits, request.page_size, request.per_partition_limit},
-                           context);
-  }
-  paimon::refuse_catalog(request.source);
-  parquet::Location location =
-      parquet::locate(store::Store::open(context, request.source, request.storage), request.source,
-                      request.raw_files);
+}
+
+std::unique_ptr<Source> open_files(const Request& request, Context& context) {
+  parquet::Location location = locate_files(request, context);
   if (location.is_paimon_table) {
     return paimon::open_table(location.store, request.storage, request.source, request.options,
                               request.has_memory_limit);
   }
+  refuse_flags_not_for(kParquetFiles, request);
   paimon::refuse_versions(request.options);
   return parquet::open_files(std::move(location), request.where);
+}
+
+}  // namespace
+
+bool is_graph(std::string_view address) { return janusgraph::Address::parse(address).has_value(); }
+
+bool is_in_cassandra(std::string_view address) { return is_table(address) || is_graph(address); }
+
+void refuse_flags_not_for(unsigned kinds, const Request& request) {
+  for (const auto& [flag, scope] : request.scoped_flags) {
+    if ((scope.kinds & kinds) == 0) throw usage_error("{} applies only to {}", flag, scope.name);
+  }
+}
+
+void refuse_misplaced_flags(const Request& request) {
+  unsigned kinds = kParquetFiles | kPaimonTable;
+  if (is_table(request.source)) kinds = kCqlTable;
+  if (is_graph(request.source)) kinds = kGraph;
+  refuse_flags_not_for(kinds, request);
+}
+
+std::unique_ptr<Source> open_source(const Request& request, Context& context) {
+  refuse_misplaced_flags(request);
+  if (const auto graph = janusgraph::Address::parse(request.source)) {
+    return janusgraph::open_elements(open_graph(request, context), graph->elements, request.labels);
+  }
+  if (is_table(request.source)) {
+    return cql::open_table(request.source, request.options,
+                           {request.splits, request.page_size, request.per_partition_limit},
+                           context);
+  }
+  return open_files(request, context);
+}
+
+janusgraph::Graph open_graph(const Request& request, Context& context) {
+  return {context, *janusgraph::Address::parse(request.source), request.options, request.splits,
+          request.page_size};
 }
 
 }  // namespace widescan::jobs

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.h"
+#include "core/strings.h"
 #include "documents/document_plan.h"
 #include "documents/mapping.h"
 #include "jobs/indexing.h"
@@ -35,6 +36,19 @@ Names source_columns(const Request& request, const Source& source, const Names& 
                 "pass --id _id, or leave that column out with --columns");
   }
   return columns;
+}
+
+/// The server's rules, so that a dry run finds what creating the index would.
+void check_new_index_name(const std::string& name) {
+  constexpr std::string_view kForbidden = R"(\/*?"<>|,#: )";
+  constexpr size_t kMostBytes = 255;
+  const bool starts_well = name.find_first_of("-_+") != 0;
+  if (name == to_lower(name) && name.find_first_of(kForbidden) == std::string::npos &&
+      starts_well && name.size() <= kMostBytes) {
+    return;
+  }
+  throw Error(Fault::kUsage, fmt::format("'{}' cannot be the name of a search index", name),
+              "use lower-case letters and digits, with - or _ between them");
 }
 
 bool holds_key(const Names& id, const Names& key) {
@@ -72,6 +86,7 @@ Indexing open_table_indexing(const Request& request, Context& context) {
   if (std::optional<search::IndexInfo> found = indexing.client->find_index(request.index)) {
     indexing.index = std::move(*found);
   } else {
+    check_new_index_name(request.index);
     indexing.missing_index = to_text({{"mappings", documents::derive_mapping(fields, id)}});
   }
   return indexing;

@@ -3,8 +3,9 @@
 #include <map>
 
 #include "core/errors.h"
-#include "jobs/jobs.h"
 #include "jobs/selection.h"
+#include "jobs/sources.h"
+#include "jobs/verify.h"
 #include "journal/journal.h"
 #include "sinks/files/checksums.h"
 #include "sinks/files/format.h"
@@ -19,7 +20,7 @@ class Findings {
  public:
   void add(const std::string& kind, std::string_view what) {
     ++counts_[kind];
-    text_ += fmt::format("{}\t{}\n", kind, what);
+    text_ += difference_line(kind, what);
   }
 
   Outcome outcome(int64_t rows) const {
@@ -68,7 +69,8 @@ Outcome verify_folder(const Request& request, Context& context) {
     throw Error(Fault::kUsage, "--where, --columns and --to do not apply to an export's folder",
                 "to compare a table with a search index, name that with --index");
   }
-  if (folder.find("://") != std::string::npos && !folder.starts_with("s3://")) {
+  refuse_flags_not_for(kExportedFolder, request);
+  if (store::Store::kind_of(folder) == store::Store::Kind::kHttp) {
     throw usage_error("name the index with --index, or give the folder of an export");
   }
   const auto store = store::Store::open(context, folder, request.storage);
@@ -76,9 +78,7 @@ Outcome verify_folder(const Request& request, Context& context) {
   if (!text) return report_unfinished(folder, context);
   const files::Manifest manifest =
       files::parse_manifest(store::join(folder, files::kManifestName), *text);
-  announce(request, context,
-           fmt::format("verify {}: {} rows in {} parts", folder, manifest.rows(),
-                       manifest.parts.size()));
+  announce(request, context, fmt::format("verify {} against its manifest", folder));
 
   const store::Listing listing = store->list(folder, {.recursive = true});
   std::map<std::string, const store::Object*> unlisted;

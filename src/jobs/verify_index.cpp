@@ -1,13 +1,11 @@
-#include "jobs/verify_index.h"
-
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <mutex>
 #include <thread>
 
 #include "core/errors.h"
-#include "text/scalars.h"
+#include "core/strings.h"
+#include "jobs/verify.h"
 #include "verify/rechecker.h"
 #include "verify/tally.h"
 
@@ -27,7 +25,7 @@ class Verification {
       : request_(request),
         context_(context),
         indexing_(indexing),
-        folder_(request.temp_dir.empty() ? std::filesystem::temp_directory_path().string()
+        folder_(request.temp_dir.empty() ? environment("TMPDIR").value_or("/tmp")
                                          : request.temp_dir),
         work_bytes_(std::max(verify::Tally::kLeastBytes, context.budget()->limit_bytes() / 5)),
         floor_(context.reserve_floor(2 * work_bytes_, "comparing documents")),
@@ -102,8 +100,9 @@ class Verification {
   }
 
   bool may_delete_orphans() {
-    if (request_.allow_mass_delete || 100 * likely_orphans_ <= kMostDeletedPercent * indexed_)
+    if (request_.allow_mass_delete || 100 * likely_orphans_ <= kMostDeletedPercent * indexed_) {
       return true;
+    }
     context_.warn(fmt::format(
         "repairing nothing: {} of the index's {} documents are not in the source, which is "
         "over {}%. Check that this is the right source, then pass --allow-mass-delete",
@@ -144,10 +143,7 @@ class Verification {
   void report(std::string_view id, verify::Difference kind) {
     const char* const name = kDifferenceNames.at(static_cast<size_t>(kind));
     ++context_.counters().named(name);
-    std::string quoted;
-    text::append_json_string(quoted, id);
-    const bool is_plain = quoted.size() == id.size() + 2;
-    const std::string line = fmt::format("{} {}\n", name, is_plain ? id : quoted);
+    const std::string line = difference_line(name, id);
     if (request_.print) {
       request_.print(line);
     } else {

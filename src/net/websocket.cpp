@@ -40,6 +40,13 @@ WebSocket::WebSocket(const std::string& url, const TlsSettings& tls, std::chrono
   set(CURLOPT_XFERINFODATA, &stop_);
   const CURLcode code = curl_easy_perform(easy_.get());
   if (stop_.stop_requested()) throw cancelled_error();
+  if (code == CURLE_HTTP_RETURNED_ERROR) {
+    long status = 0;
+    curl_easy_getinfo(easy_.get(), CURLINFO_RESPONSE_CODE, &status);
+    // A proxy answers 502 to 504 while the server behind it restarts.
+    throw Error(status >= 502 ? Fault::kTransient : Fault::kFailed,
+                fmt::format("it refused the upgrade to WebSocket, with status {}", status));
+  }
   check(code);
 }
 

@@ -5,6 +5,7 @@
 
 #include "cli/help.h"
 #include "cli/manual/manual.h"
+#include "jobs/sources.h"
 
 namespace widescan::cli {
 namespace {
@@ -16,7 +17,10 @@ The login for Cassandra.
 .TP
 .BR WIDESCAN_SEARCH_USERNAME ", " WIDESCAN_SEARCH_PASSWORD ", " WIDESCAN_SEARCH_API_KEY
 The login for the search server.
-With _FILE added, each of these five names a file that holds the value.
+.TP
+.BR WIDESCAN_GREMLIN_USERNAME ", " WIDESCAN_GREMLIN_PASSWORD
+The login for \-\-enable\-via.
+With _FILE added, each of these seven names a file that holds the value.
 .TP
 .BR AWS_ENDPOINT_URL ", " AWS_REGION ", " AWS_PROFILE ", " AWS_ACCESS_KEY_ID
 S3 takes these and the rest of AWS's own settings.
@@ -38,6 +42,8 @@ Failed, and trying again may help.
 Finished, but skipped what \-\-max\-errors allows.
 .IP 130
 Interrupted.
+.IP 141
+The reader of stdout closed it early.
 )";
 
 /// Text that roff prints as it is. A line that starts with a dot or a quote would be a request.
@@ -65,19 +71,19 @@ std::string describe(const ManualFlag& flag, const std::vector<std::string_view>
   return entry + fmt::format("\n{}.\n.br\nFor {}.\n", roff(flag.help), fmt::join(commands, ", "));
 }
 
-/// Each flag once, in the order of its first use.
+/// Each flag once for each of its meanings, in the order of first use.
 std::string describe_flags(const Manual& manual) {
   std::vector<const ManualFlag*> flags;
-  std::map<std::string_view, std::vector<std::string_view>> commands_by_flag;
+  std::map<std::string_view, std::vector<std::string_view>> commands_by_help;
   for (const ManualCommand& command : manual) {
     for (const ManualFlag& flag : command.flags) {
-      std::vector<std::string_view>& commands = commands_by_flag[flag.name];
+      std::vector<std::string_view>& commands = commands_by_help[flag.help];
       if (commands.empty()) flags.push_back(&flag);
       commands.push_back(command.name);
     }
   }
   std::string text;
-  for (const ManualFlag* flag : flags) text += describe(*flag, commands_by_flag[flag->name]);
+  for (const ManualFlag* flag : flags) text += describe(*flag, commands_by_help[flag->help]);
   return text;
 }
 
@@ -90,7 +96,7 @@ std::string man_page(const Manual& manual) {
     page += fmt::format(".TP\n\\fBwidescan {}\\fR \\fI{}\\fR [\\fIFLAG\\fR...]\n{}.\n",
                         command.name, command.operand, roff(command.help));
   }
-  page += fmt::format(".PP\n.nf\n{}\n.fi\n", roff(kSources));
+  page += fmt::format(".PP\n.nf\n{}\n.fi\n", roff(jobs::kSourceForms));
   return page + ".SH FLAGS\n" + describe_flags(manual) + std::string(kEnding);
 }
 

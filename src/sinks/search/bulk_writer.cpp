@@ -73,9 +73,9 @@ BulkWriter::BulkWriter(Client& client, Settings settings)
       bulk_bytes_(std::clamp(floor_.bytes() / kOverheadFactor / (kBulksAtRest + 4), kLeastBulkBytes,
                              kBulkBytes)),
       throttle_(static_cast<int>(floor_.bytes() / kOverheadFactor / bulk_bytes_ - kBulksAtRest)),
-      flushes_(context_.counters().named("mixed-index-flushes")),
-      flushed_documents_(context_.counters().named("mixed-index-flushed-docs")),
-      flush_time_ms_(context_.counters().named("mixed-index-flush-time-ms")),
+      flushes_(counters_.named("mixed-index-flushes")),
+      flushed_documents_(counters_.named("mixed-index-flushed-docs")),
+      flush_time_ms_(counters_.named("mixed-index-flush-time-ms")),
       filling_(new_bulk()) {}
 
 BulkWriter::Bulk BulkWriter::new_bulk() const {

@@ -44,6 +44,8 @@ class BulkWriter {
     std::string index;
     std::optional<std::string> pipeline;
     std::optional<int64_t> most_documents;
+    /// Whether the summary gets the counts that JanusGraph's own REINDEX reports.
+    bool is_mixed_index = false;
     /// The server refused an action for good, and the job goes on without it: see Context::skip().
     /// `number` counts the actions added before it.
     std::function<void(const std::string& id, int64_t number)> on_skipped;
@@ -116,6 +118,8 @@ class BulkWriter {
   Reservation floor_;
   int64_t bulk_bytes_;
   Throttle throttle_;
+  Counters unreported_;
+  Counters& counters_ = settings_.is_mixed_index ? context_.counters() : unreported_;
   Counters::Counter& flushes_;
   Counters::Counter& flushed_documents_;
   Counters::Counter& flush_time_ms_;

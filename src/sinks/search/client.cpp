@@ -137,14 +137,18 @@ Error Client::to_error(const std::string& url, const net::HttpResponse& reply, F
                 ? "for a private authority, set index.X.elasticsearch.ssl.truststore.location"
                 : "check --to or index.X.hostname, and whether the server wants https"};
   }
-  const bool denied = reply.status == 401 || reply.status == 403;
+  const char* hint = "";
+  if (reply.status == 401 || reply.status == 403) {
+    hint =
+        "check the login and its rights: WIDESCAN_SEARCH_USERNAME and "
+        "WIDESCAN_SEARCH_PASSWORD, or WIDESCAN_SEARCH_API_KEY";
+  } else if (reply.body.find("no handler found") != std::string::npos) {
+    hint = "give --to the server's URL, without an index's name";
+  }
   return {fault,
           fmt::format("the search server answered {} at {}: {}", reply.status, address,
                       reason_of(reply.body)),
-          denied ? "check the login and its rights: WIDESCAN_SEARCH_USERNAME and "
-                   "WIDESCAN_SEARCH_PASSWORD, "
-                   "or WIDESCAN_SEARCH_API_KEY"
-                 : ""};
+          hint};
 }
 
 std::string index_path(const std::string& index, std::string_view rest) {

@@ -11,7 +11,7 @@ from oracle import janusgraph
 
 VERTICES = 200
 # Each test that enables an index has its own. Groovy would run the last name, were it pasted in.
-INDEXES = ["stock", "repaired", "secure", "sharded", "spare", "partly", "it's$x"]
+INDEXES = ["stock", "plain", "repaired", "secure", "sharded", "spare", "partly", "it's$x"]
 
 POPULATE = """
 (1..count).each { graph.addVertex('name', 'v' + it, 'city', 'c' + it) }
@@ -123,6 +123,11 @@ def test_a_stock_server_enables_the_index(reindex, graph, stock, is_enabled):
     reindex("stock", "--writers-paused").expect(0)
 
 
+def test_a_stock_server_takes_an_http_address(reindex, stock, is_enabled):
+    reindex("plain", "--writers-paused", via=f"http://{stock.address}").expect(0)
+    assert is_enabled("plain")
+
+
 @pytest.mark.parametrize(("scheme", "index"), [("wss", "secure"), ("https", "it's$x")])
 def test_over_tls_with_a_login(reindex, secured, login, scheme, index):
     def attempt(*flags, env):
@@ -172,6 +177,7 @@ def test_mistakes_are_found_before_the_first_write(
             return result.expect(status).stderr
 
         assert dead_address in refusal(4, "spare", via=f"ws://{dead_address}")
+        assert "upgrade to WebSocket" in refusal(3, "spare", via=f"ws://{opensearch.address}")
         assert "ws://HOST" in refusal(2, "spare", via=stock.address)
         assert "s3cret" not in refusal(2, "spare", via=f"ws://me:s3cret@{stock.address}")
         assert "gremlin.graph=NAME" in refusal(3, "spare", "--option=widescan.gremlin.graph=other")

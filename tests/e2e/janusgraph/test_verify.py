@@ -11,8 +11,8 @@ from harness.server import wait_until
 from oracle import janusgraph
 
 
-def verify(widescan, twin, *flags, **addresses):
-    return widescan("verify", *twin.args(**addresses), "--json", *flags)
+def verify(widescan, twin, *flags, env=None, **addresses):
+    return widescan("verify", *twin.args(**addresses), "--json", *flags, env=env)
 
 
 def listed(result):
@@ -158,7 +158,8 @@ def test_each_shard_judges_only_its_share(widescan, twin):
 
 def test_more_ids_than_fit_in_memory(widescan, supernode_graph, tmp_path):
     own = janusgraph.Twin(supernode_graph, "edgesByWeight")
-    nowhere = verify(widescan, own, "--memory", "32MiB", "--temp-dir", tmp_path / "none").expect(3)
+    no_folder = {"TMPDIR": str(tmp_path / "none")}
+    nowhere = verify(widescan, own, "--memory", "32MiB", env=no_folder).expect(3)
     assert "--temp-dir" in nowhere.summary["hint"]
 
     result = verify(widescan, own, "--memory", "32MiB", "--temp-dir", tmp_path).expect(0)

@@ -63,8 +63,8 @@ def test_the_last_shard_publishes(widescan, shard, out, lake):
     assert shard(out, "0/4").expect(0).summary["rows_read"] == 0
     assert out.is_hidden()
     assert widescan("verify", out.address, env=out.env).expect(1).stdout.splitlines()[1:] == [
-        "missing\tshard 1/4",
-        "missing\tshard 3/4",
+        "missing shard 1/4",
+        "missing shard 3/4",
     ]
 
     shard(out, "3/4").expect(0)

@@ -33,8 +33,8 @@ def test_every_kind_of_damage_is_listed(widescan, export, out):
     write(parts[1], out.read(parts[1])[:-1])
     write("copy.parquet", out.read(parts[2]))
     out.files.delete_file(f"{out.path}/{parts[2]}")
-    expected = [f"stale\t{parts[0]}", f"stale\t{parts[1]}", f"missing\t{parts[2]}"]
-    expected = sorted([*expected, "orphaned\tcopy.parquet"])
+    expected = [f"stale {parts[0]}", f"stale {parts[1]}", f"missing {parts[2]}"]
+    expected = sorted([*expected, "orphaned copy.parquet"])
 
     result = widescan(*verify, env=out.env).expect(1)
     assert sorted(result.stdout.splitlines()) == expected

@@ -36,6 +36,11 @@ TEST(Options, RefusesAKeyThatNobodyAskedForAndNamesTheNearest) {
   }
 }
 
+TEST(Errors, AShortNameIsNotTakenForAnother) {
+  EXPECT_EQ(unknown_name_error("column", "eu", {"id"}).hint(), "choose from: id");
+  EXPECT_EQ(unknown_name_error("column", "ID", {"id", "to"}).hint(), "did you mean 'id'?");
+}
+
 TEST(Strings, AQuotedWordStaysOneWord) { EXPECT_EQ(shell_quote("a'b $c"), R"('a'\''b $c')"); }
 
 }  // namespace
