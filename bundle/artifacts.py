@@ -13,6 +13,9 @@ from harness.cache import CACHE, ROOT
 
 DIST = ROOT / "dist"
 
+_RELEASE = ROOT / "build" / "release"
+_UNPACKED = ROOT / "build" / "tarball"
+
 _PYTHON_ENVIRONMENT = """dependencies:
   - python ={}.{}
   - nanobind >=2.4,<3
@@ -35,21 +38,23 @@ def preset_settings(build_folder: str) -> list[str]:
     return [f"--config-settings={setting}" for setting in settings]
 
 
-def build_tarball() -> Path:
-    version = _output("widescan", "--version").split()[-1]
-    name = f"widescan-{version}-linux-{platform.machine()}"
-    with tempfile.TemporaryDirectory() as temporary:
-        tree = Path(temporary, name)
-        install = ["cmake", "--install", ROOT / "build" / "release", "--prefix", tree]
-        _output(*install, "--component", "program")
-        documents = tree / "share" / "doc" / "widescan"
-        shutil.copytree(ROOT / "docs", documents)
-        shutil.copy(ROOT / "LICENSE", documents)
-        libraries.bundle(tree, into=next(tree.glob("lib*")), licenses=documents / "licenses")
+def build_program() -> Path:
+    """The program as the tarball holds it, made afresh from build/release in a few seconds."""
+    shutil.rmtree(_UNPACKED, ignore_errors=True)
+    _output("cmake", "--install", _RELEASE, "--prefix", _UNPACKED, "--component", "program")
+    documents = _UNPACKED / "share" / "doc" / "widescan"
+    shutil.copytree(ROOT / "docs", documents)
+    shutil.copy(ROOT / "LICENSE", documents)
+    libraries.bundle(_UNPACKED, into=next(_UNPACKED.glob("lib*")), licenses=documents / "licenses")
+    return _UNPACKED / "bin" / "widescan"
 
-        tarball = DIST / f"{name}.tar.gz"
-        with tarfile.open(tarball, "w:gz", compresslevel=6) as archive:
-            archive.add(tree, name, filter=_owned_by_root)
+
+def build_tarball() -> Path:
+    version = _output(build_program(), "--version").split()[-1]
+    name = f"widescan-{version}-linux-{platform.machine()}"
+    tarball = DIST / f"{name}.tar.gz"
+    with tarfile.open(tarball, "w:gz", compresslevel=6) as archive:
+        archive.add(_UNPACKED, name, filter=_owned_by_root)
     return tarball
 
 

@@ -33,6 +33,29 @@ def needed(file: Path) -> list[str]:
     return patchelf(file, "--print-needed").split()
 
 
+def search_path(file: Path) -> list[str]:
+    """The entries of RPATH or RUNPATH. An empty one stands for the current folder."""
+    path = patchelf(file, "--print-rpath")
+    return path.split(":") if path else []
+
+
+def imports(*files: Path) -> set[str]:
+    return _dynamic_symbols("--undefined-only", files)
+
+
+def exports(*files: Path) -> set[str]:
+    return _dynamic_symbols("--defined-only", files)
+
+
+def _dynamic_symbols(which: str, files: Iterable[Path]) -> set[str]:
+    options = ["--dynamic", "--just-symbols", "--without-symbol-versions", "--no-sort", which]
+    return set(subprocess.check_output(["nm", *options, *files], text=True).split())
+
+
+def strip(file: Path) -> None:
+    subprocess.run(["strip", "--strip-unneeded", file], check=True)
+
+
 def oldest_glibc(files: Iterable[Path]) -> tuple[int, int]:
     """The oldest that has every symbol that the files ask for."""
     listing = subprocess.check_output(["readelf", "--version-info", *files], text=True)

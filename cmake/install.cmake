@@ -7,7 +7,12 @@ set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/widescan)
 # Until 1.0, each minor version may change the binary interface.
 set_target_properties(widescan_library PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-set_property(TARGET widescan APPEND PROPERTY INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR})
+
+# One search path serves the prefix and the build folder. To change it on installing, CMake would
+# pad it with empty entries, each of which has the loader search the current folder.
+set_property(TARGET widescan APPEND PROPERTY
+  INSTALL_RPATH $ORIGIN/../${CMAKE_INSTALL_LIBDIR} $ORIGIN)
+set_target_properties(widescan widescan_library PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 
 # The component `program` leaves out what only a C++ project needs.
 install(TARGETS widescan COMPONENT program)

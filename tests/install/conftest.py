@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bundle import artifacts
+from bundle import artifacts, elf
 from harness.cache import ROOT
 from harness.process import run
 
@@ -32,6 +32,12 @@ class Install:
 
     def python(self, program, *args):
         return self.run(self.prefix / "bin" / "python", "-c", program, *args)
+
+    def binaries(self):
+        """Those of widescan, in a prefix that may hold other packages."""
+        packages = list(self.prefix.glob("lib/python*/site-packages/widescan"))
+        folder = packages[0] if packages else next(self.prefix.glob("lib*"))
+        return [self.prefix / "bin" / "widescan", *elf.files_under(folder)]
 
 
 def with_cmake(prefix):

@@ -2,7 +2,9 @@
 
 import re
 import statistics
+from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,6 +13,7 @@ import pytest
 from bundle import elf
 from bundle.libraries import PREFIX
 from harness.cache import conda_environment
+from harness.file_server import FileServer
 
 HOST_LIBRARIES = re.compile(r"(lib(c|m|dl|rt|pthread|resolv|util|gcc_s)|ld-linux[\w-]*)\.so\.\d")
 
@@ -34,13 +37,6 @@ except widescan.UsageError:
 """
 
 
-def own_binaries(install):
-    """Those of widescan, in a prefix that may hold other packages."""
-    packages = list(install.prefix.glob("lib/python*/site-packages/widescan"))
-    folders = packages or [install.prefix / "lib"]
-    return [install.prefix / "bin" / "widescan", *elf.files_under(folders[0])]
-
-
 @pytest.fixture
 def numbers(tmp_path):
     file = tmp_path / "numbers.parquet"
@@ -56,10 +52,31 @@ def test_loads_only_its_own_libraries_and_glibc(bundled):
         if not HOST_LIBRARIES.fullmatch(library.name):
             assert library.is_relative_to(bundled.prefix)
             assert "widescan" in library.name
+    assert not re.search("aws-cpp|azure|google_cloud|opentelemetry|icu|xml", listing)
+
+
+def test_reaches_no_library_that_was_left_out(bundled, numbers, tmp_path):
+    """The variables would start Arrow's OpenTelemetry, and a cookie libcurl's suffix list."""
+    variables = {"ARROW_TRACING_BACKEND": "ostream", "ARROW_LOGGING_BACKEND": "ostream"}
+    cookie = {"Set-Cookie": "visit=1; Domain=localhost"}
+    copy = tmp_path / "copy.parquet"
+    with FileServer({"/numbers.parquet": numbers.read_bytes()}) as server:
+        server.script = lambda _request, reply: replace(reply, headers=reply.headers | cookie)
+        source = f"http://localhost:{urlsplit(server.url).port}/numbers.parquet"
+        export = ("export", source, "--where", "n < 10 AND text LIKE '_'", "--to", copy)
+        assert bundled.widescan(*export, **variables).expect(0).stdout == ""
+    assert pq.read_table(copy)["n"].to_pylist() == list(range(10))
+
+
+@pytest.mark.parametrize("codec", ["snappy", "gzip", "brotli", "lz4", "zstd"])
+def test_reads_every_parquet_codec(bundled, tmp_path, codec):
+    file = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"n": [1, 2]}), file, compression=codec)
+    assert bundled.widescan("export", file).expect(0).stdout == "n\n1\n2\n"
 
 
 def test_names_no_path_in_the_build_environment(bundled):
-    binaries = own_binaries(bundled)
+    binaries = bundled.binaries()
     assert [file.name for file in binaries if bytes(PREFIX) in file.read_bytes()] == []
 
     starts = [bundled.widescan("--version").expect(0) for _ in range(9)]

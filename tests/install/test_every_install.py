@@ -9,6 +9,8 @@ import subprocess
 
 import pyarrow.parquet as pq
 
+from bundle import elf
+from harness.cache import ROOT
 from harness.proxy import Proxy
 from harness.search_proxy import SearchProxy
 from harness.tls import STORE_PASSWORD
@@ -89,6 +91,12 @@ def test_opens_a_key_store_from_java_8(install, custom_graph, cassandra, certifi
             *("--cql-ca", certificates.ca_pem, "--cql-cert", store),
             *("--option", f"storage.cql.ssl.keystore.storepassword={STORE_PASSWORD}"),
         ).expect(0)
+
+
+def test_looks_for_no_library_in_the_current_folder(install):
+    for binary in [*install.binaries(), ROOT / "build" / "release" / "widescan"]:
+        for folder in elf.search_path(binary):
+            assert folder.startswith(("/", "$ORIGIN")), f"{binary} searches '{folder}'"
 
 
 def flags_in(text):
