@@ -1,5 +1,6 @@
 """Reads and edits 64-bit little-endian ELF files."""
 
+import os
 import re
 import struct
 import subprocess
@@ -24,19 +25,23 @@ def files_under(folder: Path) -> list[Path]:
     return sorted(filter(is_elf, files))
 
 
-def patchelf(file: Path, *options: str) -> str:
-    program = conda_environment("packaging") / "bin" / "patchelf"
-    return subprocess.check_output([program, *options, file], text=True).strip()
+def patchelf(file: Path, *options: str) -> None:
+    _run(conda_environment("packaging") / "bin" / "patchelf", *options, file)
 
 
 def needed(file: Path) -> list[str]:
-    return patchelf(file, "--print-needed").split()
+    return _dynamic_entries(file, "NEEDED")
 
 
 def search_path(file: Path) -> list[str]:
     """The entries of RPATH or RUNPATH. An empty one stands for the current folder."""
-    path = patchelf(file, "--print-rpath")
-    return path.split(":") if path else []
+    paths = _dynamic_entries(file, "RPATH|RUNPATH")
+    return [folder for path in paths for folder in path.split(":")]
+
+
+def _dynamic_entries(file: Path, tags: str) -> list[str]:
+    listing = _run("readelf", "--dynamic", file)
+    return re.findall(rf"\((?:{tags})\).*?\[(.*)\]$", listing, re.MULTILINE)
 
 
 def imports(*files: Path) -> set[str]:
@@ -49,16 +54,16 @@ def exports(*files: Path) -> set[str]:
 
 def _dynamic_symbols(which: str, files: Iterable[Path]) -> set[str]:
     options = ["--dynamic", "--just-symbols", "--without-symbol-versions", "--no-sort", which]
-    return set(subprocess.check_output(["nm", *options, *files], text=True).split())
+    return set(_run("nm", *options, *files).split())
 
 
 def strip(file: Path) -> None:
-    subprocess.run(["strip", "--strip-unneeded", file], check=True)
+    _run("strip", "--strip-unneeded", file)
 
 
 def oldest_glibc(files: Iterable[Path]) -> tuple[int, int]:
     """The oldest that has every symbol that the files ask for."""
-    listing = subprocess.check_output(["readelf", "--version-info", *files], text=True)
+    listing = _run("readelf", "--version-info", *files)
     versions = re.findall(r"Name: GLIBC_(\d+)\.(\d+)", listing)
     return max((int(major), int(minor)) for major, minor in versions)
 
@@ -93,3 +98,8 @@ def replace_in_strings(file: Path, old: str, new: str) -> None:
             file.read_bytes(),
         )
     )
+
+
+def _run(*command: str | Path) -> str:
+    """In English, since readelf's output is parsed."""
+    return subprocess.check_output(command, text=True, env=os.environ | {"LC_ALL": "C"})

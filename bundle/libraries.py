@@ -64,7 +64,7 @@ def _private_name(name: str) -> str:
 
 
 def _detach(file: Path, bundled: Collection[str], search: list[str], *edits: str) -> None:
-    """`edits` are further options for patchelf, which makes a file larger each time that it runs."""
+    """`edits` are further options for patchelf, each run of which makes a file larger."""
     elf.strip(file)
     elf.weaken_unique_symbols(file)
     options = [*edits, "--force-rpath", "--set-rpath", ":".join(search)]
