@@ -11,11 +11,12 @@
 
 #include "core/errors.h"
 #include "net/curl_options.h"
+#include "net/reactor.h"
 
 namespace widescan::net {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+using Clock = Reactor::Clock;
 
 constexpr long kReceiveBufferBytes = 128 << 10;
 
@@ -23,7 +24,7 @@ constexpr long kReceiveBufferBytes = 128 << 10;
 
 /// One request and its reply, shared by the Transfer and the loop.
 struct HttpClient::Exchange {
-  Exchange(HttpRequest sent, CURLM* owner);
+  Exchange(HttpRequest sent, const Reactor& owner);
   Exchange(const Exchange&) = delete;
   ~Exchange() {
     curl_easy_cleanup(easy);
@@ -43,7 +44,7 @@ struct HttpClient::Exchange {
   HttpResponse response;
   std::function<void(HttpResponse)> done;
   Clock::time_point start_at;
-  CURLM* const multi;
+  const Reactor& reactor;
   CURL* easy = nullptr;
   curl_slist* header_lines = nullptr;
   std::array<char, CURL_ERROR_SIZE> error_text{};
@@ -56,8 +57,8 @@ struct HttpClient::Exchange {
   std::atomic<bool> over = false;
 };
 
-HttpClient::Exchange::Exchange(HttpRequest sent, CURLM* owner)
-    : request(std::move(sent)), multi(owner) {
+HttpClient::Exchange::Exchange(HttpRequest sent, const Reactor& owner)
+    : request(std::move(sent)), reactor(owner) {
   for (const auto& [name, value] : request.headers) {
     if (value.find_first_of(std::string_view("\r\n\0", 3)) != std::string::npos) {
       throw usage_error("the value of the {} header holds a line break", name);
@@ -174,32 +175,29 @@ void HttpClient::Exchange::finish(CURLcode code) {
 
 void HttpClient::Exchange::abandon() {
   const std::scoped_lock lock(in_use);
-  if (!over.exchange(true)) curl_multi_wakeup(multi);
+  if (!over.exchange(true)) reactor.wake();
 }
 
 class HttpClient::Loop {
  public:
   Loop() {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
-    multi_ = curl_multi_init();
-    curl_multi_setopt(multi_, CURLMOPT_MAXCONNECTS, 256L);
+    curl_multi_setopt(reactor_.multi(), CURLMOPT_MAXCONNECTS, 256L);
     thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
 
   ~Loop() {
     thread_.request_stop();
-    curl_multi_wakeup(multi_);
+    reactor_.wake();
     thread_.join();
     while (!active_.empty()) remove(active_.begin()->first);
-    curl_multi_cleanup(multi_);
   }
 
-  CURLM* multi() const { return multi_; }
+  const Reactor& reactor() const { return reactor_; }
 
   void add(std::shared_ptr<Exchange> exchange) {
     const std::scoped_lock lock(mutex_);
     waiting_.push_back(std::move(exchange));
-    curl_multi_wakeup(multi_);
+    reactor_.wake();
   }
 
  private:
@@ -209,18 +207,17 @@ class HttpClient::Loop {
         const auto& [easy, exchange] = *next++;
         if (exchange->over) remove(easy);
       }
-      const std::chrono::milliseconds until_next_start = start_due();
+      reactor_.run_once(start_due());
       int count = 0;
-      curl_multi_perform(multi_, &count);
-      while (const CURLMsg* message = curl_multi_info_read(multi_, &count)) {
+      while (const CURLMsg* message = curl_multi_info_read(reactor_.multi(), &count)) {
         const CURLcode code = message->data.result;
         remove(message->easy_handle)->finish(code);
       }
-      curl_multi_poll(multi_, nullptr, 0, static_cast<int>(until_next_start.count()), nullptr);
     }
   }
 
-  std::chrono::milliseconds start_due() {
+  /// Returns when to call it again.
+  Clock::time_point start_due() {
     const Clock::time_point now = Clock::now();
     Clock::time_point next_start = now + std::chrono::seconds(1);
     std::unique_lock lock(mutex_);
@@ -235,20 +232,20 @@ class HttpClient::Loop {
         continue;
       }
       exchange->configure();
-      curl_multi_add_handle(multi_, exchange->easy);
+      curl_multi_add_handle(reactor_.multi(), exchange->easy);
       active_.emplace(exchange->easy, exchange);
     }
-    return std::chrono::ceil<std::chrono::milliseconds>(next_start - now);
+    return next_start;
   }
 
   std::shared_ptr<Exchange> remove(CURL* easy) {
     std::shared_ptr<Exchange> exchange = std::move(active_.extract(easy).mapped());
-    curl_multi_remove_handle(multi_, easy);
+    curl_multi_remove_handle(reactor_.multi(), easy);
     curl_easy_cleanup(std::exchange(exchange->easy, nullptr));
     return exchange;
   }
 
-  CURLM* multi_ = nullptr;
+  Reactor reactor_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<Exchange>> waiting_;     // Guarded by mutex_.
   std::map<CURL*, std::shared_ptr<Exchange>> active_;  // The loop's thread only.
@@ -272,7 +269,7 @@ HttpClient::~HttpClient() = default;
 HttpClient::Transfer HttpClient::start(HttpRequest request, std::function<void(HttpResponse)> done,
                                        std::chrono::milliseconds delay) {
   Transfer transfer;
-  transfer.exchange_ = std::make_shared<Exchange>(std::move(request), loop_->multi());
+  transfer.exchange_ = std::make_shared<Exchange>(std::move(request), loop_->reactor());
   transfer.exchange_->done = std::move(done);
   transfer.exchange_->start_at = Clock::now() + delay;
   loop_->add(transfer.exchange_);
