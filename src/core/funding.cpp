@@ -34,19 +34,25 @@ class Scan::Scheduler::FloorLoan final : public Reservation::Lender {
 void Scan::Scheduler::fund_splits() {
   const bool has_room = has_room_.exchange(false);
   int64_t left_for_floors = share_bytes() / kMostInFloors;
+  const bool fetches_ahead = concurrency_.decoders < concurrency_.splits;
   int decoders = 0;
   bool funding = true;
   bool anyone_starved = false;
   for (const auto& open : open_) {
     if (open->fully_read()) continue;
     if (has_room && open->starved) open->wants_read_ahead = true;
-    if (!anyone_starved && std::exchange(open->passed_over, false)) open->wants_read_ahead = true;
+    if (!anyone_starved && std::exchange(open->passed_over, false)) {
+      open->wants_read_ahead = open->starved = true;
+    }
     anyone_starved = anyone_starved || open->starved;
 
     const bool is_head = decoders++ == 0;
     if (!is_head) {
       left_for_floors -= open->wanted_floor;
-      funding = funding && decoders <= concurrency_.decoders && left_for_floors >= 0;
+      // Without its loans, it would keep a thread waiting for one page after another.
+      const bool lacks_loans = fetches_ahead && (open->starved || open->passed_over);
+      funding =
+          funding && decoders <= concurrency_.decoders && left_for_floors >= 0 && !lacks_loans;
     }
     if (open->busy) continue;
     // The scan's floor passes to a new head only when no batch is left in it.

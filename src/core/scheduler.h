@@ -148,7 +148,7 @@ class Scan::Scheduler::OpenSplit final
   bool funded = false;
   bool on_scan_floor = false;
   bool refused = false;      ///< A loan, since its last step began.
-  bool starved = false;      ///< Still wants a loan, so later splits get none.
+  bool starved = true;       ///< Still wants a loan or has yet to ask, so later splits get none.
   bool passed_over = false;  ///< Was refused a loan for a starved split's sake.
   bool has_loans = false;
   bool delivered_any = false;

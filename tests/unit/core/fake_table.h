@@ -8,6 +8,7 @@
 #include <atomic>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "widescan/scan.h"
 
@@ -27,6 +28,8 @@ class FakePlan : public Plan {
     std::optional<uint64_t> fail_at_row;
     /// Readers of this split never produce anything.
     std::optional<size_t> hung_split;
+    /// Readers of this split take their time before they ask for a loan.
+    std::optional<size_t> hesitant_split;
     uint32_t seed = 0;
   };
 
@@ -52,6 +55,8 @@ class FakePlan : public Plan {
   mutable std::atomic<int> most_open_readers = 0;
   mutable std::atomic<int> batches_decoded = 0;
   mutable std::atomic<int> suspensions = 0;
+  mutable std::atomic<int> first_borrower = -1;
+  mutable std::atomic<int> later_polls_without_loans = 0;
 
  private:
   class FakeReader : public Reader {
@@ -72,6 +77,7 @@ class FakePlan : public Plan {
     Step poll() override {
       const Shape& shape = plan_.shape;
       if (split_.handle == shape.hung_split) return Pending{};
+      if (split_.handle > 0 && loans_.empty()) ++plan_.later_polls_without_loans;
       if (random_() % 4 == 0) {
         lane_->wake();
         return Pending{};
@@ -94,10 +100,15 @@ class FakePlan : public Plan {
     }
 
     void read_ahead() override {
+      if (split_.handle == plan_.shape.hesitant_split) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      }
       while (loans_.size() < 5) {
         std::optional<Reservation> loan = lane_->try_borrow(plan_.shape.floor_bytes / 2);
         if (!loan) return;
         loans_.push_back(std::move(*loan));
+        int nobody = -1;
+        plan_.first_borrower.compare_exchange_strong(nobody, static_cast<int>(split_.handle));
       }
     }
 

@@ -192,6 +192,27 @@ TEST(Scan, ALateFloorTakesBackReadAhead) {
   EXPECT_GT(plan->suspensions, 0);
 }
 
+TEST(Scan, LaterSplitsDoNotBorrowBeforeTheFirstHasAsked) {
+  Context context(Budget::create(20000));
+  const auto plan = plan_of({.rows_per_split = 20, .hesitant_split = 0});
+  Scan scan(context, plan, plan->splits(), {.ordered = true});
+  EXPECT_EQ(read_all(scan), counting_to(160));
+  EXPECT_EQ(plan->first_borrower, 0);
+}
+
+TEST(Scan, ALaterSplitThatGetsNoLoansWaitsForItsTurn) {
+  // The first split wants more loans than there are, yet half of the budget is open to floors.
+  Context context(Budget::create(3600));
+  const auto plan = plan_of({.hung_split = 0});
+  Scan scan(context, plan, plan->splits(), {.ordered = true});
+  const std::jthread interrupter([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    context.interrupt();
+  });
+  EXPECT_EQ(error_of([&] { scan.next(); }), "interrupted");
+  EXPECT_EQ(plan->later_polls_without_loans, 0);
+}
+
 TEST(Transfer, ALimitGivesTheFirstRowsAndCompletesThePlan) {
   for (const int64_t limit : {0, 1, 10, 105, 800, 801}) {
     Context context(Budget::create(kMiB));
