@@ -211,20 +211,23 @@ std::optional<int64_t> ChunkFetcher::bytes_ahead_if_lacking(double share) const 
 bool ChunkFetcher::fetch_piece(double share) {
   const size_t first = *neediest(share);
   const int64_t begin = streams_[first]->fetched_to();
-  // Equal pieces, so that the last is no scrap.
-  const int64_t left = streams_[first]->chunk.end - begin;
-  const int64_t pieces = std::max<int64_t>(1, (left + piece_bytes_ / 2) / piece_bytes_);
-  int64_t end = begin + left / pieces;
+  // Stores keep and checksum objects in blocks, and read the whole of each that a range touches.
+  // So pieces end at round offsets, unless that would leave a scrap.
+  const int64_t scrap_bytes = piece_bytes_ / 8;
+  const int64_t round_end = ((begin + scrap_bytes) / piece_bytes_ + 1) * piece_bytes_;
+  const auto end_in = [&](const Chunk& chunk) {
+    return chunk.end < round_end + scrap_bytes ? chunk.end : round_end;
+  };
 
   size_t last = first;
-  for (; pieces == 1 && last + 1 < streams_.size(); ++last) {
+  int64_t end = end_in(streams_[first]->chunk);
+  for (; end < round_end && last + 1 < streams_.size(); ++last) {
     const Stream& next = *streams_[last + 1];
-    const int64_t gap = next.chunk.begin - end;
-    const bool joins = next.fetched_to() == next.chunk.begin && next.chunk.end > end &&
-                       next.chunk.begin >= begin && gap <= kMostGapBytes &&
-                       next.chunk.end - begin <= piece_bytes_;
+    const bool joins = next.fetched_to() == next.chunk.begin && next.chunk.begin >= begin &&
+                       next.chunk.begin <= std::min(end + kMostGapBytes, round_end - 1) &&
+                       next.chunk.end > end;
     if (!joins) break;
-    end = next.chunk.end;
+    end = end_in(next.chunk);
   }
 
   std::optional<Reservation> loan = workspace_.lane()->try_borrow(end - begin);

@@ -32,7 +32,7 @@ class TablePlan final : public Plan {
         pace_(Pace::within(*context_.budget())),
         choice_(choose_row_groups(*table_, *columns_, query.filter.get(), pace_)) {
     make_splits();
-    concurrency_ = {useful_splits(query), context_.pool().size()};
+    concurrency_ = {useful_splits(query), useful_decoders()};
   }
 
   std::shared_ptr<arrow::Schema> schema() const override { return columns_; }
@@ -95,9 +95,20 @@ class TablePlan final : public Plan {
     memory_ = context_.reserve_floor(bytes, "keeping the list of row groups");
   }
 
+  bool is_local() const { return table_->store()->kind() == store::Store::Kind::kLocal; }
+
+  /// A distant file comes as fast as there are bytes in flight, so they get most of the memory.
+  /// Even one decoder shares its columns among the cores.
+  int useful_decoders() const {
+    constexpr int64_t kDecodersShare = 8;  // Of the budget, as a divisor.
+    const int cores = context_.pool().size();
+    if (is_local() || largest_floor_bytes_ == 0) return cores;
+    const int64_t fitting = pace_.memory_bytes / kDecodersShare / largest_floor_bytes_;
+    return static_cast<int>(std::clamp<int64_t>(fitting, 1, cores));
+  }
+
   int useful_splits(const Query& query) const {
-    const bool is_local = table_->store()->kind() == store::Store::Kind::kLocal;
-    int64_t splits = is_local ? context_.pool().size() + 1 : kRemoteSplits;
+    int64_t splits = is_local() ? context_.pool().size() + 1 : kRemoteSplits;
     if (limit_ && !query.filter) {
       splits = std::min(splits, std::ranges::count_if(choice_.parts, [&](const Part& part) {
                           return part.rows_before < *limit_;

@@ -38,11 +38,14 @@ int64_t first_batch_rows(const Layout& layout, const Pace& pace) {
 }
 
 /// Speed comes from the number of requests in flight, so the memory is cut into some dozens, and
-/// into several for each column. Past a few MiB a request's own delay no longer counts.
+/// into several for each column. Past a few MiB a request's own delay no longer counts. A power of
+/// two, as the blocks of stores are.
 int64_t piece_bytes(const Layout& layout, const Pace& pace) {
-  const int64_t count = std::max<int64_t>(48, 6 * std::ssize(layout.chunks));
+  const int64_t count = std::max<int64_t>(32, 6 * std::ssize(layout.chunks));
   const bool wants_few = pace.rows_wanted && *pace.rows_wanted < layout.rows / 4;
-  return std::clamp(pace.memory_bytes / count, 64 * kKiB, wants_few ? 512 * kKiB : 4 * kMiB);
+  const int64_t bytes =
+      std::clamp(pace.memory_bytes / count, 64 * kKiB, wants_few ? 512 * kKiB : 4 * kMiB);
+  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(bytes)));
 }
 
 }  // namespace

@@ -39,6 +39,12 @@ class DistantStore final : public store::Store {
     return std::ssize(open_);
   }
 
+  /// Where each read so far ended.
+  std::vector<int64_t> read_ends() const {
+    const std::scoped_lock lock(mutex_);
+    return read_ends_;
+  }
+
   std::atomic<int64_t> requested_bytes = 0;
 
   Kind kind() const override { return Kind::kS3; }
@@ -50,6 +56,7 @@ class DistantStore final : public store::Store {
         *this, files_.at(object.address).substr(offset, into.size()), into, std::move(done));
     const std::scoped_lock lock(mutex_);
     open_.push_back(ticket.get());
+    read_ends_.push_back(offset + std::ssize(into));
     changed_.notify_all();
     return ticket;
   }
@@ -95,6 +102,7 @@ class DistantStore final : public store::Store {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::list<const Read*> open_;
+  std::vector<int64_t> read_ends_;
   int held_until_ = 1;
   std::jthread thread_{[this](const std::stop_token& stop) { answer(stop); }};
 };

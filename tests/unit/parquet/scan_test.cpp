@@ -121,6 +121,15 @@ TEST(ParquetScan, ReadsOverlapAndOrderHoldsWhenTheFirstIsSlowest) {
   }
 }
 
+TEST(ParquetScan, RequestsEndAtRoundOffsetsOrWithAChunk) {
+  Job job(file_of_one_row_group(), 16 * kMiB);
+  Scan scan = job.scan();
+  expect_rest(scan, 0);
+  std::vector<int64_t> ends = job.store->read_ends();
+  EXPECT_GT(std::erase_if(ends, [](int64_t end) { return end % (512 * kKiB) == 0; }), 16);
+  EXPECT_LE(ends.size(), 3) << "the footer and the two chunks";
+}
+
 TEST(ParquetScan, ASlowConsumerStopsTheFetching) {
   Job job(file_of_16_row_groups(), 2 * kMiB);
   Scan scan = job.scan();
