@@ -5,43 +5,16 @@
 #include <arrow/chunked_array.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
-#include <parquet/column_page.h>
-#include <parquet/column_reader.h>
+
+#include <algorithm>
 
 #include "core/errors.h"
 #include "net/url.h"
-#include "sources/parquet/string_column.h"
+#include "sources/parquet/flat_column.h"
+#include "sources/parquet/pages.h"
 
 namespace widescan::parquet {
 namespace {
-
-using ::parquet::PageReader;
-
-/// Arrow's page reader, replaced after the dictionary so that its buffer does not stay that large.
-class Pages final : public PageReader {
- public:
-  Pages(std::function<std::unique_ptr<PageReader>()> open, std::atomic<bool>& failed)
-      : open_(std::move(open)), failed_(failed) {}
-
-  std::shared_ptr<::parquet::Page> NextPage() override {
-    try {
-      if (!reader_) reader_ = open_();
-      std::shared_ptr<::parquet::Page> page = reader_->NextPage();
-      if (page && page->type() == ::parquet::PageType::DICTIONARY_PAGE) reader_.reset();
-      return page;
-    } catch (...) {
-      failed_ = true;
-      throw;
-    }
-  }
-
-  void set_max_page_header_size(uint32_t /*bytes*/) override {}
-
- private:
-  const std::function<std::unique_ptr<PageReader>()> open_;
-  std::atomic<bool>& failed_;
-  std::unique_ptr<PageReader> reader_;
-};
 
 /// A row group whose pages come straight from our pieces, where Arrow's own would copy them.
 class FetchedRowGroup final : public ::parquet::RowGroupReader::Contents {
@@ -49,23 +22,15 @@ class FetchedRowGroup final : public ::parquet::RowGroupReader::Contents {
   FetchedRowGroup(const RowGroupSelection& selection, const ChunkFetcher& chunks,
                   arrow::MemoryPool* pool, std::atomic<bool>& failed)
       : file_(selection.footer->metadata()),
-        metadata_(file_.RowGroup(selection.row_group)),
+        row_group_(selection.row_group),
+        metadata_(file_.RowGroup(row_group_)),
         chunks_(chunks),
         properties_(pool),
-        failed_(failed) {
-    properties_.set_page_checksum_verification(true);
-  }
+        failed_(failed) {}
 
-  std::unique_ptr<PageReader> GetColumnPageReader(int leaf) override {
-    const auto open = [this, leaf] {
-      const auto column = metadata_->ColumnChunk(leaf);
-      // Early parquet-cpp marked its compressed pages of version 2 as not compressed.
-      const bool always_compressed = file_.writer_version().VersionLt(
-          ::parquet::ApplicationVersion::PARQUET_CPP_10353_FIXED_VERSION());
-      return PageReader::Open(chunks_.stream(leaf), column->num_values(), column->compression(),
-                              properties_, *file_.schema()->Column(leaf), always_compressed);
-    };
-    return std::make_unique<Pages>(open, failed_);
+  std::unique_ptr<::parquet::PageReader> GetColumnPageReader(int leaf) override {
+    return open_pages(file_, row_group_, leaf, chunks_.stream(leaf), properties_.memory_pool(),
+                      failed_);
   }
 
   const ::parquet::RowGroupMetaData* metadata() const override { return metadata_.get(); }
@@ -73,6 +38,7 @@ class FetchedRowGroup final : public ::parquet::RowGroupReader::Contents {
 
  private:
   const ::parquet::FileMetaData& file_;
+  const int row_group_;
   const std::unique_ptr<::parquet::RowGroupMetaData> metadata_;
   const ChunkFetcher& chunks_;
   ::parquet::ReaderProperties properties_;
@@ -116,48 +82,66 @@ auto naming_field(const RowGroupSelection& selection, int index, const Work& wor
   }
 }
 
-std::unique_ptr<::parquet::arrow::ColumnReader> open_field(::parquet::arrow::FileReader& file,
-                                                           const Footer& footer, int field,
-                                                           arrow::MemoryPool* pool) {
-  const std::shared_ptr<arrow::DataType>& type = footer.schema()->field(field)->type();
-  if (type->id() == arrow::Type::STRING || type->id() == arrow::Type::BINARY) {
-    const int leaf = footer.leaves(field).front();
-    return open_string_column(*footer.metadata().schema()->Column(leaf),
-                              file.parquet_reader()->RowGroup(0)->GetColumnPageReader(leaf), type,
-                              pool);
-  }
-  std::unique_ptr<::parquet::arrow::ColumnReader> column;
-  PARQUET_THROW_NOT_OK(file.GetColumn(field, &column));
-  if (!column) throw ::parquet::ParquetException("it is a group without columns");
-  return column;
-}
-
 }  // namespace
 
 RowGroupDecoder::RowGroupDecoder(const RowGroupSelection& selection, const ChunkFetcher& chunks,
                                  arrow::MemoryPool* pool)
-    : selection_(selection), pool_(pool) {
-  auto pages = std::make_unique<::parquet::ParquetFileReader>();
-  pages->Open(std::make_unique<FetchedFile>(
-      selection, std::make_unique<FetchedRowGroup>(selection, chunks, pool, failed_in_page_)));
-  PARQUET_ASSIGN_OR_THROW(
-      file_, ::parquet::arrow::FileReader::Make(pool, std::move(pages), arrow_properties()));
-
+    : selection_(selection), chunks_(chunks), pool_(pool) {
   arrow::FieldVector fields;
   for (int index = 0; index < std::ssize(selection.fields); ++index) {
     const int field = selection.fields[index];
     fields.push_back(selection.footer->schema()->field(field));
-    columns_.push_back(naming_field(
-        selection, index, [&] { return open_field(*file_, *selection.footer, field, pool); }));
+    columns_.push_back(naming_field(selection, index, [&] { return open_field(field); }));
   }
   schema_ = arrow::schema(std::move(fields));
+
+  const auto row_group = selection.footer->metadata().RowGroup(selection.row_group);
+  std::vector<double> stored_bytes;
+  for (const int field : selection.fields) {
+    largest_first_.push_back(static_cast<int>(stored_bytes.size()));
+    double& bytes = stored_bytes.emplace_back();
+    for (const int leaf : selection.footer->leaves(field)) {
+      bytes += static_cast<double>(row_group->ColumnChunk(leaf)->total_compressed_size());
+    }
+  }
+  std::ranges::sort(largest_first_, std::greater(), [&](int index) { return stored_bytes[index]; });
 }
 
 RowGroupDecoder::~RowGroupDecoder() = default;
 
+std::unique_ptr<::parquet::arrow::ColumnReader> RowGroupDecoder::open_field(int field) {
+  const Footer& footer = *selection_.footer;
+  if (footer.leaves(field).empty()) {
+    throw ::parquet::ParquetException("it is a group without columns");
+  }
+  const std::shared_ptr<arrow::DataType>& type = footer.schema()->field(field)->type();
+  const int leaf = footer.leaves(field).front();
+  const ::parquet::ColumnDescriptor& descriptor = *footer.metadata().schema()->Column(leaf);
+  const bool is_string = type->id() == arrow::Type::STRING || type->id() == arrow::Type::BINARY;
+  if (is_string || is_plain_number(descriptor, *type)) {
+    auto pages = open_pages(footer.metadata(), selection_.row_group, leaf, chunks_.stream(leaf),
+                            pool_, failed_in_page_);
+    FlatColumn::Setup setup{descriptor, std::move(pages), type, pool_};
+    return is_string ? open_string_column(std::move(setup)) : open_number_column(std::move(setup));
+  }
+
+  if (!file_) {
+    auto pages = std::make_unique<::parquet::ParquetFileReader>();
+    pages->Open(std::make_unique<FetchedFile>(
+        selection_,
+        std::make_unique<FetchedRowGroup>(selection_, chunks_, pool_, failed_in_page_)));
+    PARQUET_ASSIGN_OR_THROW(
+        file_, ::parquet::arrow::FileReader::Make(pool_, std::move(pages), arrow_properties()));
+  }
+  std::unique_ptr<::parquet::arrow::ColumnReader> column;
+  PARQUET_THROW_NOT_OK(file_->GetColumn(field, &column));
+  return column;
+}
+
 std::shared_ptr<arrow::RecordBatch> RowGroupDecoder::decode(int64_t rows, ThreadPool& threads) {
   arrow::ArrayVector arrays(columns_.size());
-  threads.for_each(static_cast<int>(columns_.size()), [&](int index) {
+  threads.for_each(static_cast<int>(columns_.size()), [&](int turn) {
+    const int index = largest_first_[turn];
     arrays[index] = naming_field(selection_, index, [&] { return decode_field(index, rows); });
   });
   return arrow::RecordBatch::Make(schema_, rows, std::move(arrays));

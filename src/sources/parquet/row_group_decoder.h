@@ -17,8 +17,7 @@ class FileReader;
 
 namespace widescan::parquet {
 
-/// Arrow's decoders for the fields of a selection, fed by a ChunkFetcher. Of no use after it has
-/// thrown.
+/// Decoders for the fields of a selection, fed by a ChunkFetcher. Of no use after it has thrown.
 class RowGroupDecoder {
  public:
   /// `selection` and `chunks` must outlive it. Reads nothing yet.
@@ -34,14 +33,18 @@ class RowGroupDecoder {
   bool failed_in_page() const { return failed_in_page_; }
 
  private:
+  std::unique_ptr<::parquet::arrow::ColumnReader> open_field(int field);
   std::shared_ptr<arrow::Array> decode_field(int index, int64_t rows);
 
   const RowGroupSelection& selection_;
+  const ChunkFetcher& chunks_;
   arrow::MemoryPool* const pool_;
   std::atomic<bool> failed_in_page_ = false;
   std::shared_ptr<arrow::Schema> schema_;
-  std::unique_ptr<::parquet::arrow::FileReader> file_;
+  std::unique_ptr<::parquet::arrow::FileReader> file_;  ///< For fields that are not flat.
   std::vector<std::unique_ptr<::parquet::arrow::ColumnReader>> columns_;
+  /// Indices of the columns, so ordered that threads that share them finish together.
+  std::vector<int> largest_first_;
 };
 
 }  // namespace widescan::parquet

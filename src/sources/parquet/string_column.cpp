@@ -1,23 +1,30 @@
-#include "sources/parquet/string_column.h"
-
-#include <arrow/array/data.h>
-#include <arrow/array/util.h>
-#include <arrow/chunked_array.h>
+#include <arrow/buffer.h>
 #include <arrow/util/bit_util.h>
-#include <parquet/column_reader.h>
 
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <span>
+
+#include "sources/parquet/flat_column.h"
 
 namespace widescan::parquet {
 namespace {
 
 using ::parquet::ByteArray;
+using ::parquet::ByteArrayType;
+using ::parquet::ParquetException;
 
-/// Few enough for their pointers to stay in the nearest cache.
-constexpr int64_t kRunRows = 1024;
+/// A dictionary and a batch have this much room after their text, so that a short value can be
+/// copied in one move of a fixed size.
+constexpr int64_t kPaddingBytes = 16;
+
+void copy_padded(uint8_t* to, ByteArray value) {
+  if (value.len <= kPaddingBytes) {
+    std::memcpy(to, value.ptr, kPaddingBytes);
+  } else {
+    std::memcpy(to, value.ptr, value.len);
+  }
+}
 
 /// Copies from kWord to twice kWord bytes, as two words that may overlap.
 template <size_t kWord>
@@ -26,7 +33,7 @@ void copy_ends(uint8_t* to, ByteArray value) {
   std::memcpy(to + value.len - kWord, value.ptr + value.len - kWord, kWord);
 }
 
-void copy_value(uint8_t* to, ByteArray value) {
+void copy_exactly(uint8_t* to, ByteArray value) {
   if (value.len >= 8 && value.len <= 16) {
     copy_ends<8>(to, value);
   } else if (value.len >= 4 && value.len < 8) {
@@ -36,120 +43,125 @@ void copy_value(uint8_t* to, ByteArray value) {
   }
 }
 
-/// The buffers of one batch, filled a run at a time.
-class StringBatch {
+/// Sizes each run of values first, and then only copies.
+class StringColumn final : public FlatColumn {
  public:
-  StringBatch(int64_t rows, int64_t expected_bytes, arrow::MemoryPool* pool)
-      : capacity_(rows),
-        pool_(pool),
-        offsets_(::parquet::AllocateBuffer(pool, (rows + 1) * int64_t{sizeof(int32_t)})),
-        bytes_(::parquet::AllocateBuffer(pool, expected_bytes)) {
-    offsets_->mutable_data_as<int32_t>()[0] = 0;
+  using FlatColumn::FlatColumn;
+
+ private:
+  std::unique_ptr<::parquet::Decoder> load_dictionary(std::span<const uint8_t> plain,
+                                                      int count) override {
+    constexpr size_t kLengthBytes = 4;
+    if (plain.size() / kLengthBytes < static_cast<size_t>(count)) expect_values(0, count);
+    dictionary_text_ = ::parquet::AllocateBuffer(pool(), std::ssize(plain) + kPaddingBytes);
+    std::fill_n(std::ranges::copy(plain, dictionary_text_->mutable_data()).out, kPaddingBytes, 0);
+    dictionary_ = ::parquet::AllocateBuffer(pool(), count * int64_t{sizeof(ByteArray)});
+
+    const auto entries = ::parquet::MakeTypedDecoder<ByteArrayType>(::parquet::Encoding::PLAIN);
+    entries->SetData(count, dictionary_text_->data(), static_cast<int>(plain.size()));
+    expect_values(entries->Decode(dictionary_->mutable_data_as<ByteArray>(), count), count);
+    return ::parquet::MakeDictDecoder<ByteArrayType>(leaf(), pool());  // For the indices only.
   }
 
-  int64_t rows() const { return rows_; }
-  int64_t size() const { return size_; }
+  void begin_batch(int64_t rows) override {
+    batch_rows_ = rows;
+    size_ = 0;
+    offsets_ = ::parquet::AllocateBuffer(pool(), (rows + 1) * int64_t{sizeof(int32_t)});
+    offsets_->mutable_data_as<int32_t>()[0] = 0;
+    const auto expected_bytes = static_cast<int64_t>(last_row_bytes_ * rows * 33 / 32);
+    text_ = ::parquet::AllocateBuffer(pool(), expected_bytes + kPaddingBytes);
+  }
 
-  /// `values` has none for the rows whose level is zero. `levels` is read only if there are such.
-  void append(std::span<const ByteArray> values, std::span<const int16_t> levels) {
-    int64_t needed = size_;
-    for (const ByteArray& value : values) needed += value.len;
-    if (needed > INT32_MAX) throw ::parquet::ParquetException("over 2 GiB of text in one batch");
-    if (needed > bytes_->size()) {
-      const int64_t projected = needed * capacity_ / (rows_ + std::ssize(levels));
-      PARQUET_THROW_NOT_OK(bytes_->Resize(std::min(projected, 2 * needed) + needed / 16));
+  void append(const Run& run, ::parquet::Decoder& values) override {
+    if (auto* indices = dynamic_cast<::parquet::DictDecoder<ByteArrayType>*>(&values)) {
+      append_entries(run, *indices);
+    } else {
+      append_values(run, dynamic_cast<::parquet::TypedDecoder<ByteArrayType>&>(values));
+    }
+    if (run.nulls > 0) spread(run);
+  }
+
+  void append_entries(const Run& run, ::parquet::DictDecoder<ByteArrayType>& decoder) {
+    const int count = run.rows - run.nulls;
+    std::array<int32_t, kRunRows> indices;
+    expect_values(decoder.DecodeIndices(count, indices.data()), count);
+    const std::span entries = dictionary_->span_as<ByteArray>();
+    int64_t bytes = 0;
+    for (const uint32_t index : std::span(indices).first(count)) {
+      if (index >= entries.size()) throw ParquetException("a value is not in its dictionary");
+      bytes += entries[index].len;
+    }
+    copy_run<copy_padded>(run, bytes, [&](int value) { return entries[indices[value]]; });
+  }
+
+  void append_values(const Run& run, ::parquet::TypedDecoder<ByteArrayType>& decoder) {
+    const int count = run.rows - run.nulls;
+    std::array<ByteArray, kRunRows> values;
+    if (count > 0) expect_values(decoder.Decode(values.data(), count), count);
+    int64_t bytes = 0;
+    for (const ByteArray& value : std::span(values).first(count)) bytes += value.len;
+    copy_run<copy_exactly>(run, bytes, [&](int value) { return values[value]; });
+  }
+
+  /// Leaves the values' ends side by side, as if the run had no nulls.
+  template <auto kCopy, typename Lookup>
+  void copy_run(const Run& run, int64_t bytes, const Lookup& value_at) {
+    const int64_t needed = size_ + bytes;
+    if (needed > INT32_MAX) throw ParquetException("over 2 GiB of text in one batch");
+    if (needed + kPaddingBytes > text_->size()) {
+      const int64_t projected = needed * batch_rows_ / (run.first_row + run.rows);
+      PARQUET_THROW_NOT_OK(
+          text_->Resize(std::min(projected, 2 * needed) + needed / 16 + kPaddingBytes));
     }
 
-    uint8_t* const bytes = bytes_->mutable_data();
-    int32_t* const ends = offsets_->mutable_data_as<int32_t>() + rows_ + 1;
+    uint8_t* const text = text_->mutable_data();
+    int32_t* const ends = ends_of(run);
+    const int count = run.rows - run.nulls;
     auto end = static_cast<uint32_t>(size_);
-    for (size_t index = 0; index < values.size(); ++index) {
-      const ByteArray value = values[index];
-      copy_value(bytes + end, value);
+    for (int index = 0; index < count; ++index) {
+      const ByteArray value = value_at(index);
+      kCopy(text + end, value);
       end += value.len;
       ends[index] = static_cast<int32_t>(end);
     }
-    if (values.size() < levels.size()) spread(ends, std::ssize(values), levels);
     size_ = needed;
-    rows_ += std::ssize(levels);
   }
 
-  std::shared_ptr<arrow::Array> finish(std::shared_ptr<arrow::DataType> type) {
-    // The scan charges a buffer by its size, so it must not keep much more.
-    PARQUET_THROW_NOT_OK(bytes_->Resize(size_, /*shrink_to_fit=*/size_ < bytes_->size() * 7 / 8));
-    return arrow::MakeArray(
-        arrow::ArrayData::Make(std::move(type), rows_, {validity_, offsets_, bytes_}, nulls_));
-  }
-
- private:
-  /// Moves the ends of a run's values to their rows, and marks the rows between as null.
-  void spread(int32_t* ends, int64_t values, std::span<const int16_t> levels) {
-    if (std::ssize(levels) - std::ranges::count(levels, 0) != values) {
-      throw ::parquet::ParquetException("a page has fewer values than its levels say");
-    }
-    if (!validity_) {
-      validity_ = ::parquet::AllocateBuffer(pool_, arrow::bit_util::BytesForBits(capacity_));
-      std::memset(validity_->mutable_data(), 0xff, validity_->size());
-    }
-    nulls_ += std::ssize(levels) - values;
-    uint8_t* const validity = validity_->mutable_data();
-    for (int64_t row = std::ssize(levels) - 1; row >= 0; --row) {
+  /// Moves the ends of a run's values to their rows.
+  void spread(const Run& run) {
+    int32_t* const ends = ends_of(run);
+    int values = run.rows - run.nulls;
+    for (int row = run.rows - 1; row >= 0; --row) {
       ends[row] = ends[values - 1];  // With no value left, that is the end of the run before.
-      const bool is_valid = levels[row] != 0;
-      arrow::bit_util::SetBitTo(validity, rows_ + row, is_valid);
-      values -= is_valid ? 1 : 0;
+      values -= arrow::bit_util::GetBit(run.validity, run.first_row + row) ? 1 : 0;
     }
   }
 
-  const int64_t capacity_;
-  arrow::MemoryPool* const pool_;
-  std::shared_ptr<arrow::Buffer> validity_;
+  int32_t* ends_of(const Run& run) {
+    return offsets_->mutable_data_as<int32_t>() + run.first_row + 1;
+  }
+
+  arrow::BufferVector end_batch() override {
+    last_row_bytes_ = static_cast<double>(size_) / batch_rows_;
+    // The scan charges a buffer by its size, so it must not keep much more.
+    PARQUET_THROW_NOT_OK(text_->Resize(size_, /*shrink_to_fit=*/size_ < text_->size() * 7 / 8));
+    return {nullptr, std::move(offsets_), std::move(text_)};
+  }
+
+  std::shared_ptr<arrow::Buffer> dictionary_text_;
+  std::shared_ptr<arrow::Buffer> dictionary_;  ///< ByteArrays that point into that text.
+  double last_row_bytes_ = 0;                  ///< The last batch's mean.
+
+  int64_t batch_rows_ = 0;
   std::shared_ptr<arrow::Buffer> offsets_;
-  std::shared_ptr<arrow::ResizableBuffer> bytes_;
-  int64_t rows_ = 0;
-  int64_t nulls_ = 0;
-  int64_t size_ = 0;
-};
-
-class StringColumn final : public ::parquet::arrow::ColumnReader {
- public:
-  StringColumn(std::shared_ptr<::parquet::ColumnReader> values,
-               std::shared_ptr<arrow::DataType> type, arrow::MemoryPool* pool)
-      : values_(std::static_pointer_cast<::parquet::ByteArrayReader>(std::move(values))),
-        type_(std::move(type)),
-        pool_(pool) {}
-
-  arrow::Status NextBatch(int64_t rows, std::shared_ptr<arrow::ChunkedArray>* out) override {
-    StringBatch batch(rows, static_cast<int64_t>(value_bytes_ * rows * 33 / 32), pool_);
-    std::array<ByteArray, kRunRows> values;
-    std::array<int16_t, kRunRows> levels{};
-    while (batch.rows() < rows) {
-      int64_t value_count = 0;
-      const int64_t row_count =
-          values_->ReadBatch(std::min(kRunRows, rows - batch.rows()), levels.data(), nullptr,
-                             values.data(), &value_count);
-      if (row_count == 0) break;
-      batch.append(std::span(values).first(value_count), std::span(levels).first(row_count));
-    }
-    value_bytes_ = static_cast<double>(batch.size()) / rows;
-    *out = std::make_shared<arrow::ChunkedArray>(batch.finish(type_));
-    return arrow::Status::OK();
-  }
-
- private:
-  const std::shared_ptr<::parquet::ByteArrayReader> values_;
-  const std::shared_ptr<arrow::DataType> type_;
-  arrow::MemoryPool* const pool_;
-  double value_bytes_ = 0;  ///< The last batch's mean.
+  std::shared_ptr<arrow::ResizableBuffer> text_;
+  int64_t size_ = 0;  ///< Of the text so far.
 };
 
 }  // namespace
 
-std::unique_ptr<::parquet::arrow::ColumnReader> open_string_column(
-    const ::parquet::ColumnDescriptor& leaf, std::unique_ptr<::parquet::PageReader> pages,
-    std::shared_ptr<arrow::DataType> type, arrow::MemoryPool* pool) {
-  return std::make_unique<StringColumn>(
-      ::parquet::ColumnReader::Make(&leaf, std::move(pages), pool), std::move(type), pool);
+std::unique_ptr<FlatColumn> open_string_column(FlatColumn::Setup setup) {
+  return std::make_unique<StringColumn>(std::move(setup));
 }
 
 }  // namespace widescan::parquet

@@ -66,6 +66,52 @@ def test_every_type_survives_many_small_batches(read, write, options):
     assert read(path, "--memory", "6MiB") == pq.read_table(path)
 
 
+def flat_columns(random, rows):
+    """Stretches with no nulls, some and only nulls, whose borders fall anywhere in a page."""
+    stretches = random.choice([0, 0, 0.01, 0.5, 1], size=40)
+    lengths = np.diff(np.sort(random.integers(rows, size=39)), prepend=0, append=rows)
+    is_null = random.random(rows) < np.repeat(stretches, lengths)
+    numbers = random.integers(random.choice([3, 300, 2**31]), size=rows)
+    texts = np.array([str(number) * (number % 6) for number in numbers], object)
+    kinds = {
+        pa.int32(): numbers,
+        pa.uint64(): numbers,
+        pa.timestamp("ms"): numbers,
+        pa.float32(): numbers.astype(np.float32),
+        pa.float64(): numbers / 7,
+        pa.string(): texts,
+    }
+    for index, (kind, values) in enumerate(kinds.items()):
+        yield pa.field(f"optional{index}", kind), pa.array(values, kind, mask=is_null)
+        yield pa.field(f"required{index}", kind, nullable=False), pa.array(values, kind)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_numbers_and_strings_survive_any_pages(read, tmp_path, seed):
+    random = np.random.default_rng(seed)
+    fields, arrays = zip(*flat_columns(random, 30_000), strict=True)
+    table = pa.table(list(arrays), pa.schema(fields))
+
+    def encoding(kind):
+        if kind == pa.string():
+            return random.choice(["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+        packed = [] if pa.types.is_floating(kind) else ["DELTA_BINARY_PACKED"]
+        return random.choice(["PLAIN", "BYTE_STREAM_SPLIT", *packed])
+
+    encodings = {field.name: str(encoding(field.type)) for field in fields}
+    pq.write_table(
+        table,
+        tmp_path / "t.parquet",
+        compression=["zstd", "zstd", "snappy"][seed % 3],
+        data_page_version=["1.0", "2.0"][seed % 2],
+        data_page_size=random.choice([100, 5000, 2**20]),
+        write_batch_size=random.choice([37, 1024]),
+        dictionary_pagesize_limit=random.choice([2000, 2**20]),
+        **({"use_dictionary": False, "column_encoding": encodings} if seed >= 12 else {}),
+    )
+    assert read(tmp_path / "t.parquet", "--memory", random.choice(["12MiB", "256MiB"])) == table
+
+
 def test_a_categorical_column_stays_one(read, write):
     values = pa.array([None, "b", "a"] * 50_000).dictionary_encode()
     table = read(write("t.parquet", {"c": values}, row_group_size=70_000))
