@@ -6,6 +6,7 @@ import sys
 import tempfile
 import uuid
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from harness.cassandra import Cassandra
@@ -37,7 +38,10 @@ def main() -> None:
         name = f"demo_{uuid.uuid4().hex[:6]}"
         graph = janusgraph.Graph(cassandra, opensearch, name, name, folder)
         stack.callback(janusgraph.drop, graph)
-        janusgraph.write(janusgraph.people(VERTICES), graph)
+        people = janusgraph.people(VERTICES)
+        # On a busy machine, the default lets JanusGraph miss its own news of the index.
+        patience = {"log.janusgraph.read-lag-time": 4000}
+        janusgraph.write(replace(people, settings={**people.settings, **patience}), graph)
         # With force-index, JanusGraph refuses a query that no index answers.
         file = graph.write_properties(folder / "graph.properties", {"query.force-index": "true"})
         widescan("describe", file.name, cwd=folder)

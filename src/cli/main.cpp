@@ -6,19 +6,21 @@
 #include <cstdio>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "cli/arguments.h"
 #include "cli/outline.h"
 #include "cli/reporter.h"
 #include "cli/sql.h"
 #include "core/errors.h"
+#include "core/stopwatch.h"
 #include "jobs/metrics.h"
 #include "jobs/sources.h"
 
 namespace widescan::cli {
 namespace {
 
-/// Turns SIGINT and SIGTERM into the job's cancellation. A second one ends the process at once.
+/// Turns SIGINT and SIGTERM into the job's cancellation. A later one ends the process at once.
 class Interrupts {
  public:
   /// Call before any other thread starts: they inherit the mask.
@@ -32,17 +34,23 @@ class Interrupts {
   [[nodiscard]] std::jthread forward_to(Context& context) const {
     return std::jthread([this, &context](const std::stop_token& stop) {
       const std::stop_callback quit(stop, [self = pthread_self()] { pthread_kill(self, kQuit); });
-      bool interrupted = false;
+      std::optional<Stopwatch> since_first;
       for (int number = 0; sigwait(&signals_, &number) == 0 && !stop.stop_requested();) {
         if (number == kQuit) continue;
-        if (std::exchange(interrupted, true)) std::_Exit(static_cast<int>(Fault::kInterrupted));
-        context.interrupt();
+        if (!since_first) {
+          since_first.emplace();
+          context.interrupt();
+        } else if (since_first->seconds() > kEchoSeconds) {
+          std::_Exit(static_cast<int>(Fault::kInterrupted));
+        }
       }
     });
   }
 
  private:
   static constexpr int kQuit = SIGUSR2;
+  /// `timeout` and other wrappers signal both the process and its group, so one can arrive twice.
+  static constexpr double kEchoSeconds = 0.5;
   sigset_t signals_{};
 };
 

@@ -132,6 +132,7 @@ std::string Reporter::progress_line(const jobs::Progress& progress) const {
   std::string_view bottleneck = progress.bottleneck;
   if (bottleneck == "source") bottleneck = ends_.source;
   if (bottleneck == "sink") bottleneck = ends_.sink;
+  if (bottleneck == "rate limit") bottleneck = "--max-rate";
   return fmt::format(
       "{:.0f}%, {} left, waiting for {}; read {} ({}/s), written {} ({}/s), {} retries, queue "
       "{:.0f}%",

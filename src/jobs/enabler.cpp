@@ -39,8 +39,10 @@ try {
   management.updateIndex(management.getGraphIndex(indexName), SchemaAction.ENABLE_INDEX)?.get()
   management.commit()
   'true'
-} finally {
-  if (management.isOpen()) management.rollback()
+} catch (failure) {
+  // After a failed commit this throws too, which would hide the cause.
+  try { management.rollback() } catch (ignored) {}
+  throw failure
 })";
 
 void check_same_graph(const std::string& server, const Json& identity,

@@ -25,18 +25,30 @@ constexpr const char* kAddressHint =
     "check the URL, which is usually ws://HOST:8182/gremlin; a private authority "
     "needs --option widescan.gremlin.ca-file=FILE";
 
-Error refusal(int status, const std::string& message) {
+/// `report` is a reply's body over HTTP, and its status over WebSocket. From a Gremlin Server,
+/// either is JSON with a message and the classes of the exception and its causes.
+Error refusal(int status, const std::string& report) {
   if (status == kUnauthorized || status == kAuthenticate) {
     return {Fault::kFailed, "the login is missing or was refused",
             "set WIDESCAN_GREMLIN_USERNAME and WIDESCAN_GREMLIN_PASSWORD"};
   }
+  const auto mentions = [&](const char* text) { return report.find(text) != std::string::npos; };
+  // JanusGraph gives up a lock if Cassandra is slow to take it, as it may be after a scan.
+  const bool is_busy =
+      mentions("TemporaryLockingException") || mentions("TemporaryBackendException");
   const bool may_pass =
-      status == 429 || (status >= 502 && status <= 504) || status == kEvaluationTimeout;
+      is_busy || status == 429 || (status >= 502 && status <= 504) || status == kEvaluationTimeout;
+
+  const char* hint = kAddressHint;
+  if (mentions("Could not alias")) {
+    hint = "name the server's graph with --option widescan.gremlin.graph=NAME";
+  } else if (mentions("stackTrace")) {
+    hint = "see the server's log";
+  }
+  const Json parsed = Json::parse(report, nullptr, /*allow_exceptions=*/false);
+  const std::string message = parsed.contains("message") ? to_text(parsed["message"]) : report;
   return {may_pass ? Fault::kTransient : Fault::kFailed,
-          fmt::format("status {}: {:.500}", status, message),
-          message.find("Could not alias") == std::string::npos
-              ? kAddressHint
-              : "name the server's graph with --option widescan.gremlin.graph=NAME"};
+          fmt::format("status {}: {:.500}", status, message), hint};
 }
 
 /// A stock server answers on one path only, and lets a request for any other wait for good.
@@ -122,7 +134,7 @@ Json GremlinClient::over_websocket(const Json& arguments) const {
     reply = exchange(socket, "authentication", {{"sasl", sasl_plain}});
   }
   if (status_of(reply) != kSuccess) {
-    throw refusal(status_of(reply), to_text(reply.at("status").at("message")));
+    throw refusal(status_of(reply), to_text(reply.at("status")));
   }
   return reply;
 }

@@ -1,6 +1,7 @@
 #include "jobs/skipping.h"
 
 #include <cerrno>
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <mutex>
@@ -16,14 +17,24 @@ namespace {
 /// One JSON object a line, each written through at once, so that a kill loses none.
 class RejectsFile {
  public:
-  explicit RejectsFile(std::string path) : path_(std::move(path)), file_(path_) {
+  /// Keeps an earlier run's list for now, since this run may yet be refused.
+  explicit RejectsFile(std::string path) : path_(std::move(path)), file_(path_, std::ios::app) {
     check(Fault::kUsage);
   }
 
   void add(const std::string& what, const Error& why) {
+    drop_earlier_list();
     const std::scoped_lock lock(mutex_);
     file_ << to_text({{"what", what}, {"reason", why.what()}}) << '\n' << std::flush;
     check(Fault::kTransient);
+  }
+
+  /// Only the first call does anything.
+  void drop_earlier_list() {
+    std::call_once(dropped_, [this] {
+      std::error_code not_a_file;  // A pipe or a terminal has no list to drop.
+      std::filesystem::resize_file(path_, 0, not_a_file);
+    });
   }
 
  private:
@@ -34,6 +45,7 @@ class RejectsFile {
   }
 
   const std::string path_;
+  std::once_flag dropped_;
   std::mutex mutex_;
   std::ofstream file_;
 };
@@ -58,6 +70,7 @@ Outcome run_skipping(Outcome (*job)(const Request&, Context&), const Request& re
       });
   const Counters::Counter& skipped = context.counters().named("skipped");
   Outcome outcome = job(request, context);
+  if (file) file->drop_earlier_list();
   if (skipped > 0) outcome.status = Outcome::Status::kSkipped;
   return outcome;
 }

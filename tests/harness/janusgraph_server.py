@@ -68,15 +68,19 @@ class SecuredServer(StockServer):
 
     def evaluate(self, script: str, **bindings: object) -> Any:
         """The script's results, in GraphSON 3."""
+        status, reply = self.post(script, **bindings)
+        assert status == 200, (status, reply[:4000])
+        return json.loads(reply)["result"]["data"]["@value"]
+
+    def post(self, script: str, **bindings: object) -> tuple[int, bytes]:
+        """The status and the body of the reply."""
         login = base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode()
         body = json.dumps({"gremlin": script, "bindings": bindings})
         context = self._certificates.client_context()
         with closing(HTTPSConnection(self.address, context=context)) as connection:
             connection.request("POST", "/", body, {"Authorization": f"Basic {login}"})
             response = connection.getresponse()
-            reply = response.read()
-        assert response.status == 200, (response.status, reply[:4000])
-        return json.loads(reply)["result"]["data"]["@value"]
+            return response.status, response.read()
 
     def _settings(self) -> dict[str, Any]:
         logins = self.folder / "logins.properties"

@@ -1,10 +1,13 @@
 """The mistakes of a first hour with the command line, and what it says back."""
 
 import re
+import signal
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+from harness.server import wait_until
 
 
 @pytest.fixture
@@ -90,6 +93,27 @@ def test_a_stray_files_name_cannot_pass_for_another_line(run, tmp_path):
     result = run("verify out/").expect(1)
     assert result.stdout == 'orphaned "a\\nstale b.csv"\n'
     assert result.stderr.endswith("missing 0, orphaned 1, stale 0\n")
+
+
+def test_only_a_run_that_is_not_refused_replaces_the_list_of_rejects(run, tmp_path):
+    rejects = tmp_path / "rejects.jsonl"
+    rejects.write_text("earlier\n")
+    run("export t.parquet --columns di --max-errors 1 --rejects rejects.jsonl").expect(2)
+    assert rejects.read_text() == "earlier\n"
+    run("export t.parquet --max-errors 1 --rejects rejects.jsonl").expect(0)
+    assert rejects.read_text() == ""
+
+
+def test_a_signal_that_arrives_twice_still_cleans_up(widescan, tmp_path):
+    pq.write_table(pa.table({"id": range(1000)}), tmp_path / "t.parquet")
+    slow = ["export", "t.parquet", "--to", "t.csv", "--max-rate", 1]
+    with widescan.start(*slow, cwd=tmp_path) as process:
+        wait_until(lambda: "export to" in process.stderr, "the plan")
+        # Stopped, it cannot end between the two.
+        for number in (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT):
+            process.send_signal(number)
+        assert process.wait().expect(130).stderr.endswith("error: interrupted\n")
+    assert [path.name for path in tmp_path.iterdir()] == ["t.parquet"]
 
 
 def test_a_dry_run_finds_a_name_that_the_server_would_refuse(run, opensearch):

@@ -1,17 +1,20 @@
 """--enable-via, against JanusGraph Servers that are instances of one small graph."""
 
 import json
+import threading
 import uuid
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from harness.janusgraph_server import PASSWORD, USER, SecuredServer, StockServer
 from harness.search_proxy import SearchProxy
+from harness.server import LOOPBACK
 from oracle import janusgraph
 
 VERTICES = 200
 # Each test that enables an index has its own. Groovy would run the last name, were it pasted in.
-INDEXES = ["stock", "plain", "repaired", "secure", "sharded", "spare", "partly", "it's$x"]
+INDEXES = ["stock", "plain", "busy", "repaired", "secure", "sharded", "spare", "partly", "it's$x"]
 
 POPULATE = """
 (1..count).each { graph.addVertex('name', 'v' + it, 'city', 'c' + it) }
@@ -37,6 +40,12 @@ while (m.getGraphIndex('partly').getIndexStatus(m.getPropertyKey('city')).name()
   m = graph.openManagement()
 }
 m.rollback()
+"""
+# What a commit does when Cassandra is slow to take its lock.
+FAILED_COMMIT = """
+management.getWrappedTx().rollback()
+def cause = new org.janusgraph.diskstorage.locking.TemporaryLockingException('slow')
+if (cause) throw new org.janusgraph.core.JanusGraphException('Could not commit', cause)
 """
 STATUS = """
 def m = graph.openManagement()
@@ -143,6 +152,30 @@ def test_over_tls_with_a_login(reindex, secured, login, scheme, index):
 
     attempt(*login["flags"], env=login["env"]).expect(0)
     assert secured.evaluate(STATUS, name=index) == ["ENABLED"]
+
+
+def test_a_commit_that_cannot_get_its_lock_is_tried_again(reindex, secured, is_enabled):
+    faults = [FAILED_COMMIT]
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            script = request["gremlin"]
+            if "management.commit()" in script and faults:
+                script = script.replace("management.commit()", faults.pop())
+            status, reply = secured.post(script, **request["bindings"])
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(reply)
+
+    with HTTPServer((LOOPBACK, 0), Relay) as relay:
+        threading.Thread(target=relay.serve_forever, daemon=True).start()
+        via = f"http://{LOOPBACK}:{relay.server_port}"
+        result = reindex("busy", "--writers-paused", "--json", via=via)
+        relay.shutdown()
+    assert result.expect(0).summary["retries"] >= 1
+    assert not faults
+    assert is_enabled("busy")
 
 
 def test_a_repair_comes_first(reindex, graph, opensearch, is_enabled):
