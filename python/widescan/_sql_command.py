@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import os
 import signal
 import sys
 import time
@@ -12,6 +13,7 @@ import datafusion  # noqa: F401 (if it is missing, the program says how to insta
 import pyarrow as pa
 
 from widescan import _native
+from widescan._engine_threads import interruptibly
 from widescan._engines import LIMIT_KEYWORDS, running
 from widescan._errors import CancelledError, Error, UsageError
 from widescan._request import budget_of, flags_by_keyword, open_session
@@ -111,14 +113,14 @@ def _run(args: argparse.Namespace, summary: dict[str, Any]) -> None:
     with running(args.query, _sources(args), None, False if hidden else None) as (result, tables):
         output = _native.open_output(writing, result.schema().__arrow_c_schema__())
         try:
-            for batch in result.execute_stream():
+            for batch in interruptibly(result.execute_stream()):
                 # A slice of DataFusion's whole result would be charged as all of it.
                 rows = pa.Table.from_batches([pa.concat_batches([batch.to_pyarrow()])])
                 if not output.write(rows.__arrow_c_stream__()):
                     summary["complete"] = False
                     return
                 summary["rows"] += rows.num_rows
-            output.commit()
+            summary["complete"] = output.commit()
         finally:
             del output  # At once, so that a failed query leaves no file behind.
             totals = [json.loads(table._session.summary()) for table in tables]
@@ -127,7 +129,7 @@ def _run(args: argparse.Namespace, summary: dict[str, Any]) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    """Returns the exit status."""
+    """Returns the exit status, or after an interrupt ends the process with it."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     as_json = "--json" in arguments
     handler = logging.StreamHandler()
@@ -154,6 +156,9 @@ def main(arguments: list[str]) -> int:
         print(json.dumps(summary), file=sys.stderr)
     elif failure is not None:
         print(f"error: {failure}", file=sys.stderr)
+    if isinstance(failure, CancelledError):
+        sys.stderr.flush()
+        os._exit(failure._status)  # The query may still be running.
     if failure is not None:
         return failure._status
     return 0 if summary["complete"] else 128 + signal.SIGPIPE

@@ -95,10 +95,19 @@ class Process:
         """What the command has written so far."""
         return self._stderr.read_bytes().decode(errors="replace")
 
+    @property
+    def cpu_seconds(self) -> float:
+        """What the running command has used so far."""
+        times = self._command().cpu_times()
+        return times.user + times.system
+
     def send_signal(self, number: int) -> None:
+        self._command().send_signal(number)
+
+    def _command(self) -> psutil.Process:
         parent = psutil.Process(self._time.pid)
-        wait_until(parent.children, "a running command to signal", seconds=5)
-        parent.children()[0].send_signal(number)
+        wait_until(parent.children, "the command to be running", seconds=5)
+        return parent.children()[0]
 
     def wait(self, timeout: float | None = 240) -> Result:
         # Popen.wait(timeout) polls, which would round every measured time up.

@@ -205,6 +205,28 @@ def test_the_command_is_interrupted(widescan, orders, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_the_command_is_interrupted_in_a_long_step_of_a_join(widescan, tmp_path):
+    """DataFusion's one thread joins one batch to a million rows before it looks up."""
+    file, out = tmp_path / "t.parquet", tmp_path / "out"
+    pq.write_table(pa.table({"id": range(10**6)}), file, row_group_size=10**5)
+    out.mkdir()
+    query = "select max(a.id + b.id) from t a, t b"
+    command = ("sql", query, "--table", f"t={file}", "--to", out / "max.csv")
+    with widescan.start(*command, env={"TOKIO_WORKER_THREADS": "1"}) as process:
+        wait_until(lambda: process.cpu_seconds > 3, "the join to be under way", seconds=120)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(15).expect(130).stderr == "error: interrupted\n"
+    assert list(out.iterdir()) == []
+
+
+@pytest.mark.parametrize("query", ["select 1", "select 1 where false"])
+def test_the_command_is_incomplete_if_nobody_reads_it(widescan, query):
+    outlet, inlet = os.pipe()
+    os.close(outlet)
+    with open(inlet, "wb"):
+        widescan("sql", query, stdout=inlet).expect(141)
+
+
 def test_the_command_ends_quietly_when_its_reader_does(orders):
     pipeline = f"widescan sql 'select id from t' --table t={orders} | head -1"
     result = run(["bash", "-o", "pipefail", "-c", pipeline]).expect(141)
