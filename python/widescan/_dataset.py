@@ -55,28 +55,28 @@ class _Reading:
 
     def batches(self, partition: int) -> Iterator[pa.RecordBatch]:
         try:
-            for scan in self._planned()[partition : partition + 1]:
-                for batch in scan:
-                    yield from self._finish(batch)
+            for batch in self._scan(partition) or ():
+                yield from self._finish(batch)
         except Error as error:
             # A copy, because a traceback would keep this reading, and its memory, alive.
             self._dataset._last_error = copy.copy(error)
             raise
 
     def reader(self, partition: int) -> pa.RecordBatchReader:
-        scans = self._planned()
-        if self._fetched == self._columns and self._pushdown.residue is None and scans[partition:]:
+        scan = self._scan(partition)
+        if scan and self._fetched == self._columns and self._pushdown.residue is None:
             # This way, the engine's threads never enter Python.
-            return pa.RecordBatchReader.from_stream(scans[partition])
+            return pa.RecordBatchReader.from_stream(scan)
         return pa.RecordBatchReader.from_batches(self.schema, self.batches(partition))
 
-    def _planned(self) -> list[Scan]:
+    def _scan(self, partition: int) -> Scan | None:
+        """None if the budget has room for fewer partitions than the engine was offered."""
         with self._lock:
             if self._scans is None:
                 self._scans = self._dataset._plan(
                     self._fetched, self._pushdown.where, self._partitioned
                 )
-            return self._scans
+            return self._scans[partition] if partition < len(self._scans) else None
 
     def _finish(self, batch: pa.RecordBatch) -> list[pa.RecordBatch]:
         if self._pushdown.residue is None:

@@ -62,9 +62,8 @@ def divide(filter: pc.Expression | None, schema: pa.Schema, *, sql_lists: bool) 
     if sql_lists:
         tree = _with_sql_lists(tree)
 
-    is_conjunction = isinstance(tree, Call) and tree.function == "and_kleene"
     conditions, rest = [], []
-    for conjunct in tree.arguments if isinstance(tree, Call) and is_conjunction else [tree]:
+    for conjunct in _conjuncts(tree):
         try:
             conditions.append(_Translator(schema).condition(conjunct, 0))
         except _UntranslatableError:
@@ -74,6 +73,10 @@ def divide(filter: pc.Expression | None, schema: pa.Schema, *, sql_lists: bool) 
         return Pushdown(where)
     residue = _with_ordered_nans(join("and_kleene", rest), schema)
     return Pushdown(where, to_expression(residue), tuple(column_names(residue)))
+
+
+def _conjuncts(node: Node) -> list[Node]:
+    return node.arguments if isinstance(node, Call) and node.function == "and_kleene" else [node]
 
 
 def _with_sql_lists(node: Node) -> Node:

@@ -65,6 +65,8 @@ def option_mapping(option: Mapping[str, object] | Sequence[str] | str | None) ->
 
 def _storage_settings(options: Mapping[str, object]) -> dict[str, str]:
     """As in Polars and delta-rs, a name has any case, and may leave out `aws_`."""
+    if not isinstance(options, Mapping):
+        raise UsageError(f"storage_options takes a dict, not a {type(options).__name__}")
     return {
         "aws_" + name.lower().removeprefix("aws_"): _text(name, value)
         for name, value in options.items()

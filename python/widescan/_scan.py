@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from widescan import _native
@@ -60,13 +61,9 @@ class Scan:
         """
         if count < 1:
             raise UsageError(f"a scan cannot have {count} partitions")
-        total = len(self._splits)
-        sharing = count if self._plan.limit is None else 1
-        borders = [min(total, total * index // sharing) for index in range(count + 1)]
-        return [
-            Scan(self._session, self._plan, self._splits[borders[index] : borders[index + 1]])
-            for index in range(count)
-        ]
+        shares = even_shares(self._splits, count if self._plan.limit is None else 1)
+        shares += [[]] * (count - len(shares))
+        return [Scan(self._session, self._plan, share) for share in shares]
 
     def close(self) -> None:
         """Cancels every reading of this scan and its partitions, on whichever thread."""
@@ -97,6 +94,12 @@ class Scan:
             raise
         finally:
             self._session.log_messages()
+
+
+def even_shares(splits: Sequence[_native.Split], count: int) -> list[Sequence[_native.Split]]:
+    """`count` runs of the splits, in order, whose lengths differ by one at most."""
+    borders = (len(splits) * index // count for index in range(count + 1))
+    return [splits[begin:end] for begin, end in pairwise(borders)]
 
 
 def scan(source: Address, **keywords: Any) -> Scan:

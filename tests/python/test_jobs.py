@@ -48,6 +48,7 @@ def test_keywords_take_pythons_own_types(orders, table):
         ({"where": "amuont = 1"}, "did you mean 'amount'"),
         ({"option": {"scan.nothing": 1}}, "scan.nothing"),
         ({"storage_options": {"regoin": "x"}}, "did you mean 'aws_region'"),
+        ({"storage_options": "region=x"}, "storage_options takes a dict"),
         ({"dry_run": True}, "a dry run has no count"),
     ],
 )

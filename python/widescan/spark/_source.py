@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +15,7 @@ from widescan import _native
 from widescan._errors import TransientError, UsageError
 from widescan._pinned import PinnedPlan, pin
 from widescan._request import budget_of
+from widescan._scan import even_shares
 from widescan.spark import _filters, _options, _types
 
 _DEFAULT_PARTITIONS = 200  # As for Spark's own shuffles.
@@ -81,13 +81,9 @@ class _Reader(DataSourceReader):  # type: ignore[misc]
     def partitions(self) -> list[InputPartition]:
         pinned, scan = pin(self._source, **self._keywords)
         scan.close()
-        total = len(pinned.splits)
-        count = max(1, min(self._partitions, total))
-        borders = [total * index // count for index in range(count + 1)]
-        return [
-            InputPartition(dataclasses.replace(pinned, splits=pinned.splits[begin:end]))
-            for begin, end in pairwise(borders)
-        ]
+        count = max(1, min(self._partitions, len(pinned.splits)))
+        shares = even_shares(pinned.splits, count)
+        return [InputPartition(dataclasses.replace(pinned, splits=share)) for share in shares]
 
     def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
         share: PinnedPlan = partition.value
