@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from harness.proxy import Proxy, hang_up, spawn
 
-ONE, QUORUM, LOCAL_QUORUM = 1, 4, 6
+QUORUM, LOCAL_QUORUM = 4, 6
 
 _HEADER = struct.Struct(">BBhBI")
 _COMPRESSED, _HAS_WARNINGS = 0x01, 0x08

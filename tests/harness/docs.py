@@ -1,9 +1,8 @@
 """The examples in the manual."""
 
 import re
-from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from harness.cache import ROOT
 
 
 def examples(page: str, language: str) -> list[str]:

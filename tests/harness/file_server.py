@@ -4,14 +4,10 @@ import hashlib
 import re
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Self
 from urllib.parse import unquote, urlsplit
 
-from harness.proxy import spawn
-from harness.server import LOOPBACK
+from harness.http_server import Exchange, HttpServer
 
 _EMPTY_LISTING = b"<ListBucketResult><IsTruncated>false</IsTruncated></ListBucketResult>"
 
@@ -37,33 +33,33 @@ def s3_error(status: int, code: str, headers: dict[str, str] | None = None) -> R
     return Reply(status, body.encode(), headers or {})
 
 
-class FileServer:
+class FileServer(HttpServer):
     """Serves `files` by path, within `with`. It passes for an S3 whose listings are all empty.
 
     `script` sees each request with the honest reply, and may return another.
     """
 
     def __init__(self, files: dict[str, bytes]):
+        super().__init__()
         self.files = files
         self.script: Callable[[Request, Reply], Reply | None] = lambda _request, _reply: None
         self.requests: list[Request] = []
         self.sent_bytes = 0
         self.closing = threading.Event()
         self._versions: dict[int, str] = {}
-        self._server = _Server((LOOPBACK, 0), _Handler)
-        self._server.owner = self
-        self.url = f"http://{LOOPBACK}:{self._server.server_port}"
 
     def hang(self) -> None:
         """For a script: holds the request until the server closes."""
         self.closing.wait()
 
-    def answer(self, request: Request) -> Reply:
+    def _serve(self, exchange: Exchange) -> None:
+        url = urlsplit(exchange.path)
+        request = Request(unquote(url.path), dict(exchange.headers), "list-type" in url.query)
         reply = self._honest_reply(request)
         self.requests.append(request)
         reply = self.script(request, reply) or reply
         self.sent_bytes += len(reply.body[: reply.cut_after_bytes])
-        return reply
+        exchange.reply(reply.status, reply.headers, reply.body, reply.cut_after_bytes)
 
     def _honest_reply(self, request: Request) -> Reply:
         if request.is_listing:
@@ -85,40 +81,6 @@ class FileServer:
         }
         return Reply(206, content[first : last + 1], headers)
 
-    def __enter__(self) -> Self:
-        spawn(self._server.serve_forever, 0.02)
-        return self
-
     def __exit__(self, *exception: object) -> None:
         self.closing.set()
-        self._server.shutdown()
-        self._server.server_close()
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 256
-    owner: FileServer
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: _Server
-
-    def handle(self) -> None:
-        with suppress(ConnectionError):
-            super().handle()
-
-    def do_GET(self) -> None:
-        url = urlsplit(self.path)
-        request = Request(unquote(url.path), dict(self.headers), "list-type" in url.query)
-        reply = self.server.owner.answer(request)
-        self.send_response(reply.status)
-        for name, value in (reply.headers | {"Content-Length": str(len(reply.body))}).items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(reply.body[: reply.cut_after_bytes])
-        self.close_connection = reply.cut_after_bytes is not None
-
-    def log_message(self, *_arguments: object) -> None:
-        pass
+        super().__exit__(*exception)

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, Self
@@ -57,13 +57,10 @@ class OpenSearch(Server):
         """Sends `body` (bytes as they are, anything else as JSON) and parses the reply."""
         if body is not None and not isinstance(body, bytes):
             body = json.dumps(body).encode()
-        connection = HTTPConnection(self.host, self.port, timeout=300)
-        try:
+        with closing(HTTPConnection(self.address, timeout=300)) as connection:
             connection.request(method, path, body, {"Content-Type": "application/json"})
             response = connection.getresponse()
             reply = response.read()
-        finally:
-            connection.close()
         if response.status >= 300:
             raise SearchError(f"{method} {path}: {response.status} {reply[:2000]!r}")
         return json.loads(reply)

@@ -4,16 +4,15 @@ import json
 import ssl
 import threading
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from http.client import HTTPConnection, HTTPMessage
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from harness.proxy import spawn
-from harness.server import LOOPBACK, Server
+from harness.http_server import Exchange, HttpServer
+from harness.server import Server
 
 _ERROR_TYPES = {
     400: "mapper_parsing_exception",
@@ -77,8 +76,8 @@ def _refusal(status: int) -> dict[str, Any]:
     return {"status": status, "error": cause}
 
 
-class SearchProxy:
-    """Within `with`, serves on `url`. The script may be called from several threads at once.
+class SearchProxy(HttpServer):
+    """The script may be called from several threads at once.
 
     With `authorization`, a request without that header value gets 401. `faults` counts the
     requests that were refused in whole or in part.
@@ -92,16 +91,10 @@ class SearchProxy:
         tls: ssl.SSLContext | None = None,
         authorization: str | None = None,
     ):
+        super().__init__(tls)
         self._target = target
         self._script = script
         self._authorization = authorization
-        self._server = ThreadingHTTPServer((LOOPBACK, 0), _handler(self._answer))
-        if tls:
-            self._server.socket = tls.wrap_socket(
-                self._server.socket, server_side=True, do_handshake_on_connect=False
-            )
-        self.address = f"{LOOPBACK}:{self._server.server_port}"
-        self.url = f"{'https' if tls else 'http'}://{self.address}"
         self.requests: list[Request] = []
         self.faults = 0
 
@@ -109,13 +102,12 @@ class SearchProxy:
     def bulks(self) -> list[Request]:
         return [request for request in self.requests if request.path.endswith("/_bulk")]
 
-    def __enter__(self) -> Self:
-        spawn(self._server.serve_forever, 0.05)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+    def _serve(self, exchange: Exchange) -> None:
+        url = urlsplit(exchange.path)
+        query = dict(parse_qsl(url.query, keep_blank_values=True))
+        request = Request(exchange.command, url.path, query, exchange.headers, exchange.body)
+        status, body = self._answer(request)
+        exchange.reply(status, {"Content-Type": "application/json"}, body)
 
     def _answer(self, request: Request) -> tuple[int, bytes]:
         self.requests.append(request)
@@ -149,34 +141,3 @@ class SearchProxy:
             connection.request(request.method, f"{request.path}?{urlencode(query)}", body, headers)
             response = connection.getresponse()
             return response.status, response.read()
-
-
-def _handler(answer: Callable[[Request], tuple[int, bytes]]) -> type[BaseHTTPRequestHandler]:
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-        disable_nagle_algorithm = True
-
-        def handle(self) -> None:
-            with suppress(OSError):
-                super().handle()
-
-        def serve(self) -> None:
-            url = urlsplit(self.path)
-            length = int(self.headers.get("Content-Length", 0))
-            body = self.rfile.read(length)
-            if len(body) < length:
-                raise ConnectionError
-            query = dict(parse_qsl(url.query, keep_blank_values=True))
-            status, reply = answer(Request(self.command, url.path, query, self.headers, body))
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Content-Length", str(len(reply)))
-            self.end_headers()
-            self.wfile.write(reply)
-
-        do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = serve
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-    return Handler

@@ -4,7 +4,6 @@ import re
 import statistics
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -62,7 +61,7 @@ def test_reaches_no_library_that_was_left_out(bundled, numbers, tmp_path):
     copy = tmp_path / "copy.parquet"
     with FileServer({"/numbers.parquet": numbers.read_bytes()}) as server:
         server.script = lambda _request, reply: replace(reply, headers=reply.headers | cookie)
-        source = f"http://localhost:{urlsplit(server.url).port}/numbers.parquet"
+        source = f"http://localhost:{server.port}/numbers.parquet"
         export = ("export", source, "--where", "n < 10 AND text LIKE '_'", "--to", copy)
         assert bundled.widescan(*export, **variables).expect(0).stdout == ""
     assert pq.read_table(copy)["n"].to_pylist() == list(range(10))

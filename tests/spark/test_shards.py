@@ -56,7 +56,7 @@ def test_reindexes_when_an_executor_dies_and_shows_no_secret(
 
     def kill_at_first_bulk(_):
         if next(bulks) == 0:
-            cluster.kill_executor_connected_to(int(proxy.address.rpartition(":")[2]))
+            cluster.kill_executor_connected_to(proxy.port)
 
     login = base64.b64encode(f"indexer:{PASSWORD}".encode()).decode()
     with (
