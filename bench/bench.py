@@ -5,9 +5,11 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+import psutil
 
 from bench.results import Comparison, Sample
 from harness.cache import cached, digest
@@ -33,14 +35,20 @@ class Contender:
     env: Mapping[str, str] = field(default_factory=dict)
     times_itself: bool = False
 
-    def run(self) -> Result:
+    def run(self) -> tuple[Result, Sample]:
         self.prepare()
+        busy_before = _busy_seconds()
         result = run(self.command, env=self.env, timeout=None).expect(0)
-        if self.times_itself:
-            own = reported(result)
-            result = replace(result, seconds=own["seconds"], cpu_seconds=own["cpu_seconds"])
-        print(f"  {self.name}: {result.seconds:.2f} s", file=sys.stderr)
-        return result
+        servers = max(0, _busy_seconds() - busy_before - result.cpu_seconds)
+        times = reported(result) if self.times_itself else vars(result)
+        sample = Sample(times["seconds"], times["cpu_seconds"], servers, result.peak_rss_bytes)
+        print(f"  {self.name}: {sample.seconds:.2f} s", file=sys.stderr)
+        return result, sample
+
+
+def _busy_seconds() -> float:
+    machine = psutil.cpu_times()
+    return machine.user + machine.nice + machine.system + machine.irq + machine.softirq
 
 
 def reported(result: Result) -> dict:
@@ -86,7 +94,7 @@ class Bench:
     def fastest(self, variants: Sequence[Contender]) -> Contender:
         """Finds a contender's best settings. A first, discarded run keeps the cold from biasing."""
         variants[0].run()
-        return min(variants, key=lambda variant: variant.run().seconds)
+        return min(variants, key=lambda variant: variant.run()[1].seconds)
 
     def compare(
         self, title: str, contenders: Sequence[Contender], expected: object = None
@@ -97,7 +105,7 @@ class Bench:
         """
         print(f"\n{title}", file=sys.stderr)
         for contender in contenders:
-            result = contender.run()
+            result, _ = contender.run()
             if contender.answer:
                 answer = contender.answer(result)
                 expected = answer if expected is None else expected
@@ -107,9 +115,7 @@ class Bench:
         samples: dict[str, list[Sample]] = {contender.name: [] for contender in contenders}
         for _ in range(self.runs):
             for contender in contenders:
-                result = contender.run()
-                sample = Sample(result.seconds, result.cpu_seconds, result.peak_rss_bytes)
-                samples[contender.name].append(sample)
+                samples[contender.name].append(contender.run()[1])
 
         comparison = Comparison(title, samples)
         self.comparisons.append(comparison)

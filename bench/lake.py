@@ -30,8 +30,8 @@ VARIANTS = {
 }
 
 
-def orders(rows: int) -> pa.Table:
-    random = np.random.default_rng(1)
+def orders(rows: int, seed: int = 1) -> pa.Table:
+    random = np.random.default_rng(seed)
 
     def drawn(pattern: str, count: int) -> pa.Array:
         return pa.array(map(pattern.format, range(count))).take(random.integers(count, size=rows))

@@ -11,8 +11,11 @@ class Named(Protocol):
 
 @dataclass(frozen=True)
 class Sample:
+    """`servers_cpu_seconds` is all that the machine spent meanwhile on anything but the client."""
+
     seconds: float
     cpu_seconds: float
+    servers_cpu_seconds: float
     peak_rss_bytes: int
 
 
@@ -20,6 +23,7 @@ def _summary(samples: list[Sample]) -> Sample:
     return Sample(
         median(sample.seconds for sample in samples),
         median(sample.cpu_seconds for sample in samples),
+        median(sample.servers_cpu_seconds for sample in samples),
         max(sample.peak_rss_bytes for sample in samples),
     )
 
@@ -50,9 +54,15 @@ class Comparison:
         self.figures.append(figure)
         print(line, flush=True)
 
+    def growth(self, small: Named, tenfold: Named) -> None:
+        """Time may grow with the job, and memory may not."""
+        before, after = self[small], self[tenfold]
+        self.figure("Growth in time", after.seconds / before.seconds, at_most=11)
+        self.figure("Growth in peak RSS", after.peak_rss_bytes / before.peak_rss_bytes, at_most=1.1)
+
     def table(self) -> str:
         """In Markdown, aligned so that it also reads well on a terminal."""
-        rows = [["", "Median s", "Range s", "CPU s", "Peak RSS MiB"]]
+        rows = [["", "Median s", "Range s", "CPU s", "Servers' CPU s", "Peak RSS MiB"]]
         for name, samples in self.samples.items():
             summary = _summary(samples)
             seconds = [sample.seconds for sample in samples]
@@ -62,6 +72,7 @@ class Comparison:
                     f"{summary.seconds:.2f}",
                     f"{min(seconds):.2f} to {max(seconds):.2f}",
                     f"{summary.cpu_seconds:.2f}",
+                    f"{summary.servers_cpu_seconds:.2f}",
                     f"{summary.peak_rss_bytes / 2**20:.0f}",
                 ]
             )

@@ -58,8 +58,8 @@ def run(bench: Bench) -> None:
         f"Reindex {vertices:,} vertices", [ours, paging, posting, peer], documents
     )
     floor = times[paging].seconds + times[posting].seconds
-    times.figure("Wall time over the floor's", times[ours].seconds / floor, at_most=1.15)
+    times.figure("Wall time over the floor's", times[ours].seconds / floor, at_most=1.1)
     times.figure("JanusGraph's wall time over ours", times[peer].seconds / times[ours].seconds)
     cpu_ratio = times[peer].cpu_seconds / times[ours].cpu_seconds
-    times.figure("JanusGraph's client CPU over ours", cpu_ratio, at_least=50)
+    times.figure("JanusGraph's client CPU over ours", cpu_ratio, at_least=100)
     empty_index(target)

@@ -22,6 +22,4 @@ def run(bench: Bench) -> None:
     with ExitStack() as cleanup:
         small, large = (reindex(bench, bench.scaled(n), cleanup) for n in (100_000, 1_000_000))
         times = bench.compare("Reindex ten times the vertices", [small, large], expected=0)
-    times.figure("Time over the smaller's", times[large].seconds / times[small].seconds, at_most=11)
-    growth = times[large].peak_rss_bytes / times[small].peak_rss_bytes
-    times.figure("Peak RSS over the smaller's", growth, at_most=1.2)
+    times.growth(small, large)

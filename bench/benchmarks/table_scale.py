@@ -18,7 +18,4 @@ def checked_export(bench: Bench, size: int) -> Contender:
 
 def run(bench: Bench) -> None:
     exports = [checked_export(bench, size) for size in (1_000_000, 10_000_000)]
-    results = bench.compare("Export ten times the rows", exports)
-    small, large = (results[export] for export in exports)
-    results.figure("Growth in time", large.seconds / small.seconds, at_most=11)
-    results.figure("Growth in peak RSS", large.peak_rss_bytes / small.peak_rss_bytes, at_most=1.1)
+    bench.compare("Export ten times the rows", exports).growth(*exports)
