@@ -6,12 +6,14 @@
 #include <aws/io/event_loop.h>
 #include <aws/io/host_resolver.h>
 #include <aws/sdkutils/aws_profile.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
 #include <optional>
 
 #include "core/errors.h"
+#include "core/owned.h"
 #include "store/mailbox.h"
 
 namespace widescan::store {
@@ -22,9 +24,6 @@ using Clock = std::chrono::system_clock;
 /// Also for credentials that name no expiry, since whoever wrote them to a file may replace them.
 constexpr std::chrono::seconds kLongestUse = std::chrono::minutes(10);
 constexpr std::chrono::seconds kShortestUse(1);
-
-template <typename T, auto kRelease>
-using Owned = std::unique_ptr<T, decltype([](T* owned) { kRelease(owned); })>;
 
 struct Lease {
   Credentials credentials;
@@ -39,19 +38,23 @@ const char* or_default(const std::string& profile) {
   return profile.empty() ? "default" : profile.c_str();
 }
 
-/// The threads on which the chain asks its servers. They last as long as the process.
+/// The threads on which the chain asks its servers. They last as long as the process, and a forked
+/// child, which has none of them, starts its own.
 aws_client_bootstrap* bootstrap() {
-  static aws_client_bootstrap* const shared = [] {
-    aws_allocator* const allocator = aws_default_allocator();
-    aws_auth_library_init(allocator);
-    aws_event_loop_group* const loops = aws_event_loop_group_new_default(allocator, 1, nullptr);
-    const aws_host_resolver_default_options resolver{.max_entries = 8, .el_group = loops};
-    const aws_client_bootstrap_options options{
-        .event_loop_group = loops,
-        .host_resolver = aws_host_resolver_new_default(allocator, &resolver)};
-    return aws_client_bootstrap_new(allocator, &options);
-  }();
-  return shared;
+  static std::mutex mutex;
+  static pid_t owner = 0;
+  static aws_client_bootstrap* shared = nullptr;
+  const std::scoped_lock lock(mutex);
+  if (std::exchange(owner, ::getpid()) == ::getpid()) return shared;
+
+  aws_allocator* const allocator = aws_default_allocator();
+  aws_auth_library_init(allocator);
+  aws_event_loop_group* const loops = aws_event_loop_group_new_default(allocator, 1, nullptr);
+  const aws_host_resolver_default_options resolver{.max_entries = 8, .el_group = loops};
+  const aws_client_bootstrap_options options{
+      .event_loop_group = loops,
+      .host_resolver = aws_host_resolver_new_default(allocator, &resolver)};
+  return shared = aws_client_bootstrap_new(allocator, &options);
 }
 
 Lease to_lease(const aws_credentials* found) {

@@ -1,6 +1,7 @@
 import datetime
 import io
 import json
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,8 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness.file_server import s3_error
+from harness.file_server import FileServer, Reply, s3_error
 from harness.minio import ACCESS_KEY, SECRET_KEY
+from harness.process import run
 
 
 class Bucket:
@@ -122,6 +124,25 @@ def test_a_profile_gives_endpoint_and_keys(widescan, minio, bucket, profile):
     )
     result = widescan("count", f"{bucket.url}/t.parquet", env=env | {"AWS_PROFILE": "lake"})
     assert result.expect(0).stdout == "1\n"
+
+
+class RoleServer(FileServer):
+    """What gives a container the credentials of its role."""
+
+    def _honest_reply(self, request):
+        keys = {"AccessKeyId": ACCESS_KEY, "SecretAccessKey": SECRET_KEY, "Token": "of the role"}
+        return Reply(200, json.dumps(keys | {"Expiration": "2999-01-01T00:00:00Z"}).encode())
+
+
+def test_a_role_gives_credentials_also_to_a_forked_child(server, orders, profile):
+    count = "print(widescan.count('s3://lake/orders.parquet'), flush=True)"
+    script = f"import os, widescan\n{count}\nchild = os.fork()\n{count}\nif child: os.wait()"
+    with RoleServer({}) as role:
+        env = profile(f"[default]\nendpoint_url={server.url}\n")
+        env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = f"{role.url}/credentials"
+        result = run([sys.executable, "-c", script], env=env, timeout=60).expect(0)
+    assert result.stdout.split() == [str(len(orders))] * 3
+    assert {each.headers["x-amz-security-token"] for each in server.requests} == {"of the role"}
 
 
 def test_a_bucket_is_followed_to_its_region(read, minio, server, orders):
