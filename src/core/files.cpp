@@ -3,17 +3,16 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
 #include <system_error>
 
 #include "core/errors.h"
+#include "core/owned.h"
 #include "core/units.h"
 
 namespace widescan {
 
 std::string read_small_file(const std::string& path, int64_t most_bytes) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  const Owned<std::FILE, std::fclose> file(std::fopen(path.c_str(), "rbe"));
   std::string bytes;
   std::array<char, 4096> block{};
   while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {

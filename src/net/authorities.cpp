@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
+
+#include "core/strings.h"
 
 namespace widescan::net {
 namespace {
@@ -15,13 +16,8 @@ constexpr std::array kBundles = {
     "/etc/ssl/cert.pem",
 };
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 std::string find_bundle() {
-  if (std::string chosen = variable("SSL_CERT_FILE"); !chosen.empty()) return chosen;
+  if (const auto chosen = environment("SSL_CERT_FILE")) return *chosen;
   for (const char* bundle : kBundles) {
     if (access(bundle, R_OK) == 0) return bundle;
   }
@@ -31,7 +27,8 @@ std::string find_bundle() {
 }  // namespace
 
 const SystemAuthorities& system_authorities() {
-  static const SystemAuthorities found{.file = find_bundle(), .folder = variable("SSL_CERT_DIR")};
+  static const SystemAuthorities found{.file = find_bundle(),
+                                       .folder = environment("SSL_CERT_DIR").value_or("")};
   return found;
 }
 

@@ -5,17 +5,14 @@
 #include <openssl/pkcs12.h>
 #include <openssl/provider.h>
 
-#include <memory>
-
 #include "core/errors.h"
 #include "core/files.h"
+#include "core/owned.h"
 #include "widescan/budget.h"
 
 namespace widescan::net {
 namespace {
 
-template <typename T, auto Free>
-using Owned = std::unique_ptr<T, decltype([](T* object) { Free(object); })>;
 using Bio = Owned<BIO, BIO_free>;
 using Certificate = Owned<X509, X509_free>;
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;

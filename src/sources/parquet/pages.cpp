@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <span>
 
+#include "core/owned.h"
+
 namespace widescan::parquet {
 namespace {
 
@@ -21,8 +23,7 @@ using ::parquet::ParquetException;
 
 /// Arrow makes a zstd context for each page, which on a virtual machine adds a tenth to the work.
 void decompress_zstd(std::span<const uint8_t> from, std::span<uint8_t> to) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
+  thread_local const Owned<ZSTD_DCtx, ZSTD_freeDCtx> context(ZSTD_createDCtx());
   const size_t size =
       ZSTD_decompressDCtx(context.get(), to.data(), to.size(), from.data(), from.size());
   if (ZSTD_isError(size) != 0) throw ParquetException("bad zstd data: ", ZSTD_getErrorName(size));

@@ -16,7 +16,6 @@ class ParquetSource final : public Source {
   explicit ParquetSource(std::shared_ptr<const Table> table) : table_(std::move(table)) {}
 
   std::shared_ptr<arrow::Schema> schema() const override { return table_->schema(); }
-  bool ordered_by_default() const override { return true; }
 
   std::shared_ptr<const Plan> plan(const Query& query) const override {
     arrow::FieldVector columns;
