@@ -60,6 +60,9 @@ class StringColumn final : public FlatColumn {
     const auto entries = ::parquet::MakeTypedDecoder<ByteArrayType>(::parquet::Encoding::PLAIN);
     entries->SetData(count, dictionary_text_->data(), static_cast<int>(plain.size()));
     expect_values(entries->Decode(dictionary_->mutable_data_as<ByteArray>(), count), count);
+    for (const ByteArray& entry : dictionary_->span_as<ByteArray>()) {
+      longest_entry_bytes_ = std::max<int64_t>(longest_entry_bytes_, entry.len);
+    }
     return ::parquet::MakeDictDecoder<ByteArrayType>(leaf(), pool());  // For the indices only.
   }
 
@@ -86,34 +89,42 @@ class StringColumn final : public FlatColumn {
     std::array<int32_t, kRunRows> indices;
     expect_values(decoder.DecodeIndices(count, indices.data()), count);
     const std::span entries = dictionary_->span_as<ByteArray>();
-    int64_t bytes = 0;
-    for (const uint32_t index : std::span(indices).first(count)) {
+    const auto entry = [&indices, entries](int value) {
+      const auto index = static_cast<uint32_t>(indices[value]);
       if (index >= entries.size()) throw ParquetException("a value is not in its dictionary");
-      bytes += entries[index].len;
-    }
-    copy_run<copy_padded>(run, bytes, [&](int value) { return entries[indices[value]]; });
+      return entries[index];
+    };
+    if (!has_room(count * longest_entry_bytes_)) make_room(run, entry);
+    copy_run<copy_padded>(run, entry);
   }
 
   void append_values(const Run& run, ::parquet::TypedDecoder<ByteArrayType>& decoder) {
     const int count = run.rows - run.nulls;
     std::array<ByteArray, kRunRows> values;
     if (count > 0) expect_values(decoder.Decode(values.data(), count), count);
+    const auto value = [&](int index) { return values[index]; };
+    make_room(run, value);
+    copy_run<copy_exactly>(run, value);
+  }
+
+  bool has_room(int64_t bytes) const {
+    return size_ + bytes <= std::min<int64_t>(text_->size() - kPaddingBytes, INT32_MAX);
+  }
+
+  void make_room(const Run& run, const auto& value_at) {
     int64_t bytes = 0;
-    for (const ByteArray& value : std::span(values).first(count)) bytes += value.len;
-    copy_run<copy_exactly>(run, bytes, [&](int value) { return values[value]; });
+    for (int index = 0; index < run.rows - run.nulls; ++index) bytes += value_at(index).len;
+    if (has_room(bytes)) return;
+    const int64_t needed = size_ + bytes;
+    if (needed > INT32_MAX) throw ParquetException("over 2 GiB of text in one batch");
+    const int64_t projected = needed * batch_rows_ / (run.first_row + run.rows);
+    PARQUET_THROW_NOT_OK(
+        text_->Resize(std::min(projected, 2 * needed) + needed / 16 + kPaddingBytes));
   }
 
   /// Leaves the values' ends side by side, as if the run had no nulls.
-  template <auto kCopy, typename Lookup>
-  void copy_run(const Run& run, int64_t bytes, const Lookup& value_at) {
-    const int64_t needed = size_ + bytes;
-    if (needed > INT32_MAX) throw ParquetException("over 2 GiB of text in one batch");
-    if (needed + kPaddingBytes > text_->size()) {
-      const int64_t projected = needed * batch_rows_ / (run.first_row + run.rows);
-      PARQUET_THROW_NOT_OK(
-          text_->Resize(std::min(projected, 2 * needed) + needed / 16 + kPaddingBytes));
-    }
-
+  template <auto kCopy>
+  void copy_run(const Run& run, auto value_at) {
     uint8_t* const text = text_->mutable_data();
     int32_t* const ends = ends_of(run);
     const int count = run.rows - run.nulls;
@@ -124,7 +135,7 @@ class StringColumn final : public FlatColumn {
       end += value.len;
       ends[index] = static_cast<int32_t>(end);
     }
-    size_ = needed;
+    size_ = end;
   }
 
   /// Moves the ends of a run's values to their rows.
@@ -150,7 +161,8 @@ class StringColumn final : public FlatColumn {
 
   std::shared_ptr<arrow::Buffer> dictionary_text_;
   std::shared_ptr<arrow::Buffer> dictionary_;  ///< ByteArrays that point into that text.
-  double last_row_bytes_ = 0;                  ///< The last batch's mean.
+  int64_t longest_entry_bytes_ = 0;
+  double last_row_bytes_ = 0;  ///< The last batch's mean.
 
   int64_t batch_rows_ = 0;
   std::shared_ptr<arrow::Buffer> offsets_;
