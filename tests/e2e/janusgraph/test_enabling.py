@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from harness.docs import examples
 from harness.janusgraph_server import PASSWORD, USER, SecuredServer, StockServer
 from harness.search_proxy import SearchProxy
 from harness.server import LOOPBACK
@@ -65,6 +66,9 @@ def graph(cassandra, opensearch, tmp_path_factory):
         "ids.authority.wait-time": 50,
         "log.janusgraph.read-interval": 200,
         "log.janusgraph.send-delay": 0,
+        # The defaults fail on a busy machine.
+        "log.janusgraph.read-lag-time": 2000,
+        "storage.lock.wait-time": 500,
         "index.search.elasticsearch.create.ext.number_of_replicas": 0,
     }
     graph.write_properties(graph.folder / "graph.properties", settings)
@@ -121,6 +125,17 @@ def is_enabled(widescan, graph):
 
 def documents(graph, index):
     return graph.opensearch.documents(graph.search_index(index))
+
+
+def test_the_runbook_by_hand(widescan, graph, secured, is_enabled):
+    (definition,) = examples("reindexing.md", "groovy")
+    assert secured.evaluate(definition) == [True]
+    job = [graph.folder / "graph.properties", "--index", "byName"]
+    next_steps = widescan("reindex", *job, "--resume").expect(0).stdout
+    widescan("verify", *job, "--repair").expect(0)
+    assert not is_enabled("byName")
+    secured.evaluate(next_steps)
+    assert is_enabled("byName")
 
 
 def test_a_stock_server_enables_the_index(reindex, graph, stock, is_enabled):
