@@ -19,7 +19,9 @@ void set_connection_options(CURL* easy, const TlsSettings* tls) {
   curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(easy, CURLOPT_USERAGENT, "widescan");
   curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, kConnectTimeoutSeconds);
-  if (tls == nullptr || tls->authorities.empty()) {
+  if (tls != nullptr && !tls->authorities_file.empty()) {
+    curl_easy_setopt(easy, CURLOPT_CAINFO, tls->authorities_file.c_str());
+  } else if (tls == nullptr || tls->authorities.empty()) {
     const SystemAuthorities& system = system_authorities();
     if (!system.file.empty()) curl_easy_setopt(easy, CURLOPT_CAINFO, system.file.c_str());
     if (!system.folder.empty()) curl_easy_setopt(easy, CURLOPT_CAPATH, system.folder.c_str());

@@ -10,6 +10,9 @@ namespace widescan::net {
 struct TlsSettings {
   /// Empty means the system's authorities.
   std::string authorities;
+  /// For HTTP, a PEM file to trust in place of the system's. libcurl would copy the text of
+  /// `authorities` for each connection, and parse it again.
+  std::string authorities_file;
   /// The client's chain, its own certificate first. May be empty.
   std::string certificates;
   Secret private_key;

@@ -71,9 +71,8 @@ S3::S3(Context& context, Settings settings)
       credentials_(std::make_unique<CredentialChain>(settings_, context.stop_token())),
       region_(settings_.region) {
   if (!settings_.ca_bundle.empty()) {
-    auto tls = std::make_shared<net::TlsSettings>();
-    tls->load_trust_store(settings_.ca_bundle, {});
-    tls_ = std::move(tls);
+    tls_ = std::make_shared<net::TlsSettings>(
+        net::TlsSettings{.authorities_file = settings_.ca_bundle});
   }
 }
 

@@ -9,6 +9,8 @@ import pytest
 from oracle.paimon import assert_same_rows, rows_of
 from widescan._pinned import pin
 
+MIB = 2**20
+
 
 def least_memory_kib(widescan, path, *flags):
     """Raises the limit by a tenth until the job goes through."""
@@ -29,6 +31,18 @@ def test_twenty_runs_merge_at_a_limit_that_barely_holds_them(widescan, tables, m
     for address in (table.path, on_s3(table.path)):
         result = widescan("count", address, *flags, env=minio.environment()).expect(0)
         assert int(result.stdout) == len(table.reads[0].rows)
+
+
+def test_connections_share_a_bundle_of_authorities(
+    widescan, tables, minio, on_s3, certificates, tmp_path
+):
+    """A merge opens a connection for each run at once."""
+    authority = certificates.ca_pem.read_text()
+    bundle = tmp_path / "bundle.pem"
+    bundle.write_text(authority * (2 * MIB // len(authority)))
+    env = minio.environment() | {"AWS_CA_BUNDLE": str(bundle)}
+    result = widescan("export", on_s3(tables["key_twenty_runs"].path), "--memory", "8MiB", env=env)
+    assert result.expect(0).peak_rss_bytes <= widescan.rss_limit_bytes(8 * MIB)
 
 
 @pytest.mark.parametrize("flags", [["--memory", "8MiB"], ["--parallelism", 1], ["--unordered"]])
