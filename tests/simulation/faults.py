@@ -44,8 +44,7 @@ def _s3_faults(seam):
         Fault(seam, "429", lambda _: (429, "TooManyRequests")),
         Fault(seam, "lost reply", lambda _: "lose the reply"),
         Fault(seam, "cut", lambda _: "cut", fits=lambda request: request[:3] in ("GET", "POS")),
-        # Not for listings: a policy may forbid some, so widescan takes that for "nothing there".
-        Fault(seam, "403", lambda _: (403, "AccessDenied"), True, lambda it: "list-type" not in it),
+        Fault(seam, "403", lambda _: (403, "AccessDenied"), may_fail=True),
     ]
 
 

@@ -96,6 +96,13 @@ std::vector<store::Object> choose_files(const std::string& address, store::Listi
 Location many_files(std::shared_ptr<Store> store, const std::string& address, bool raw_files) {
   store::Listing listing = store->list(address, {.recursive = true});
   const bool is_folder = !listing.objects.empty() || store->are_folders({address}).front();
+  // A policy may forbid the look that tables_around() takes, and yet allow this listing.
+  const auto is_this_table = [&](const ManagedTable& table) {
+    return table.format == kPaimon && table.folder == store::join(address, "");
+  };
+  if (!raw_files && std::ranges::any_of(tables_in(listing), is_this_table)) {
+    return {.store = std::move(store), .is_paimon_table = true};
+  }
   // A name may have brackets in it, so only what does not exist is taken for a pattern.
   const std::optional<Glob> glob = is_folder ? std::nullopt : Glob::parse(address);
   if (glob) {

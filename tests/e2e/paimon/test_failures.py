@@ -1,8 +1,11 @@
 """What is refused by name, and what a damaged table does."""
 
 import json
+import re
 
 import pytest
+
+from harness.s3_gateway import Gateway
 
 
 @pytest.mark.parametrize(
@@ -70,6 +73,24 @@ def test_a_warehouse_lists_its_tables(widescan, tables):
     database = tables["empty"].path.parent
     for folder in (database, database.parent):
         assert str(database / "aggregate") in widescan("export", folder).expect(2).stderr
+
+
+def deny(pattern):
+    return lambda request: (403, "AccessDenied") if re.search(pattern, request) else None
+
+
+@pytest.mark.parametrize("slash", ["", "/"])
+def test_a_denied_listing_of_the_schemas_is_reported(widescan, tables, minio, on_s3, slash):
+    address = on_s3(tables["old_and_new"].path) + slash
+    with Gateway(minio, deny("prefix=[^&]*schema")) as gateway:
+        result = widescan("export", address, env=gateway.environment)
+    assert "AccessDenied" in result.expect(3).stderr
+
+
+def test_a_table_is_found_though_the_first_look_is_denied(export, tables, minio, on_s3):
+    path = tables["old_and_new"].path
+    with Gateway(minio, deny("max-keys=1")) as gateway:
+        assert export(on_s3(path), env=gateway.environment) == export(path)
 
 
 def test_a_catalog_is_told_to_be_a_path(widescan):
