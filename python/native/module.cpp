@@ -286,7 +286,7 @@ void bind_plan(nb::module_& module) {
            [](const OpenPlan& self) { return schema_capsule(*self.schema()); })
       .def_prop_ro("summary", [](const OpenPlan& self) { return to_str(self.summary()); })
       .def_prop_ro("limit", [](const OpenPlan& self) { return self.options().limit; })
-      .def_prop_ro("snapshot", [](const OpenPlan& self) { return self.plan()->snapshot(); })
+      .def_prop_ro("pins", [](const OpenPlan& self) { return self.plan()->pins(); })
       .def_prop_ro("floor_bytes", largest_floor_bytes)
       .def("splits", plain_splits)
       .def("stream", stream_capsule);

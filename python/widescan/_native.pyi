@@ -30,7 +30,7 @@ class Budget:
 class Plan:
     summary: str
     limit: int | None
-    snapshot: int | None
+    pins: dict[str, str]
     floor_bytes: int
     def __arrow_c_schema__(self) -> object: ...
     def splits(self) -> list[Split]: ...

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,15 +10,6 @@ from typing import Any
 from widescan import _native
 from widescan._request import Address, open_session, option_mapping
 from widescan._scan import Scan
-
-# The options by which a user may have chosen a Paimon snapshot already.
-_TIME_TRAVEL = {
-    "scan.snapshot-id",
-    "scan.tag-name",
-    "scan.timestamp",
-    "scan.timestamp-millis",
-    "scan.version",
-}
 
 
 @dataclass(frozen=True)
@@ -45,18 +35,6 @@ def pin(source: Address, **keywords: Any) -> tuple[PinnedPlan, Scan]:
     """Takes what `widescan.scan` does, and returns that scan too, for its schema."""
     session = open_session("scan", source, keywords)
     plan = session.plan()
-    pinned = PinnedPlan(os.fsdecode(source), _at_snapshot(keywords, session, plan), plan.splits())
+    options = {**option_mapping(keywords.get("option")), **plan.pins}
+    pinned = PinnedPlan(os.fsdecode(source), {**keywords, "option": options}, plan.splits())
     return pinned, Scan(session, plan, pinned.splits)
-
-
-def _at_snapshot(
-    keywords: Mapping[str, Any], session: _native.Session, plan: _native.Plan
-) -> Mapping[str, Any]:
-    """Files need no such help: their units name their versions."""
-    options = option_mapping(keywords.get("option"))
-    if plan.snapshot is None or _TIME_TRAVEL & options.keys():
-        return keywords
-    # ALTER TABLE makes no snapshot, so the schema in use may be newer than the snapshot's own.
-    schema = json.loads(session.describe_source())["schema_id"]
-    pins = {"scan.snapshot-id": plan.snapshot, "scan.schema-id": schema}
-    return {**keywords, "option": {**options, **pins}}

@@ -54,8 +54,7 @@ Outcome run_reindex(const Request& request, Context& context) {
   std::optional<Enabler> enabler = Enabler::if_asked(request, context);
   Indexing indexing = open_indexing(request, context);
   ReindexLedger ledger(request, context, indexing);
-  if (const auto begun = ledger.job_to_continue();
-      begun && begun->snapshot != indexing.plan->snapshot()) {
+  if (const auto begun = ledger.job_to_continue(); begun && begun->pins != indexing.plan->pins()) {
     indexing.plan.reset();
     indexing = open_indexing(pin_snapshot(request, begun), context);
   }

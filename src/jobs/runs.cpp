@@ -4,22 +4,17 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <span>
 
 #include "core/errors.h"
 #include "net/url.h"
+#include "sources/paimon/time_travel.h"
 
 namespace widescan::jobs {
 namespace {
 
 using journal::Fact;
 using journal::Job;
-
-constexpr const char* kSnapshotOption = "scan.snapshot-id";
-/// Each of these chooses a snapshot.
-constexpr std::array kSnapshotOptions = {kSnapshotOption, "scan.tag-name", "scan.version",
-                                         "scan.timestamp", "scan.timestamp-millis"};
 
 template <typename Number>
 std::string text_of(std::optional<Number> number) {
@@ -62,8 +57,11 @@ Job job_asked(const Request& request, std::vector<Fact> output) {
 
   std::vector<std::string> rest = {job.source, job.run_id, fmt::format("{::?}", request.columns),
                                    request.raw_files ? "raw" : ""};
-  for (const char* key : kSnapshotOptions) rest.push_back(request.options.peek(key));
-  rest.push_back(request.options.peek("branch"));
+  for (const char* key : paimon::kSnapshotOptions) rest.push_back(request.options.peek(key));
+  rest.push_back(request.options.peek(paimon::kBranchOption));
+  if (request.options.is_given(paimon::kSchemaIdOption)) {
+    rest.push_back(request.options.peek(paimon::kSchemaIdOption));
+  }
   job.request = digest_of(job.facts, fmt::format("{::?}", rest));
   return job;
 }
@@ -71,6 +69,7 @@ Job job_asked(const Request& request, std::vector<Fact> output) {
 Job job_planned(Job asked, const Plan& plan, const Coverage& coverage) {
   Job job = std::move(asked);
   job.snapshot = plan.snapshot();
+  job.pins = plan.pins();
   std::vector<std::string> columns;
   const std::shared_ptr<arrow::Schema> schema = plan.schema();
   for (const auto& field : schema->fields()) columns.push_back(field->ToString());
@@ -83,11 +82,9 @@ Job job_planned(Job asked, const Plan& plan, const Coverage& coverage) {
 
 Request pin_snapshot(Request request, const std::optional<Job>& begun) {
   const auto is_given = [&](const char* key) { return request.options.is_given(key); };
-  if (begun && begun->snapshot && begun->run_id == request.run_id &&
-      (request.resume || begun->shards) && std::ranges::none_of(kSnapshotOptions, is_given)) {
-    request.options.set(kSnapshotOption, std::to_string(*begun->snapshot));
-    // The user did not give it, so a source without snapshots must not be refused over it.
-    request.options.text(kSnapshotOption);
+  if (begun && begun->run_id == request.run_id && (request.resume || begun->shards) &&
+      std::ranges::none_of(paimon::kSnapshotOptions, is_given)) {
+    request.options = request.options.over(begun->pins);
   }
   return request;
 }

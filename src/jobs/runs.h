@@ -16,7 +16,7 @@ journal::Job job_asked(const Request& request, std::vector<journal::Fact> output
 /// Adds what the open source tells, and gives the job its id.
 journal::Job job_planned(journal::Job asked, const Plan& plan, const Coverage& coverage);
 
-/// The request, reading the snapshot that `begun` reads, if it is the same run and names no other.
+/// The request with the pins of `begun`, if it is the same run and chooses no snapshot itself.
 Request pin_snapshot(Request request, const std::optional<journal::Job>& begun);
 
 /// deliver() into the attempt. If that fails, it says how to continue.

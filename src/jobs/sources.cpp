@@ -1,6 +1,7 @@
 #include "jobs/sources.h"
 
 #include <filesystem>
+#include <future>
 
 #include "core/errors.h"
 #include "sources/cql/table_source.h"
@@ -30,11 +31,10 @@ bool lies_in_a_folder(const std::filesystem::path& path) {
   return !path.has_parent_path() || std::filesystem::is_directory(path.parent_path(), unknown);
 }
 
-parquet::Location locate_files(const Request& request, Context& context) {
-  const bool is_path = store_kind_of(request.source) == store::Store::Kind::kLocal;
+parquet::Location locate_files(const Request& request, std::shared_ptr<store::Store> store) {
+  const bool is_path = store->kind() == store::Store::Kind::kLocal;
   try {
-    return parquet::locate(store::Store::open(context, request.source, request.storage),
-                           request.source, request.raw_files);
+    return parquet::locate(std::move(store), request.source, request.raw_files);
   } catch (const Error& error) {
     if (!is_path || !error.hint().empty() || lies_in_a_folder(request.source)) throw;
     // It may be no path at all, but an address such as db1/shop/orders without its scheme.
@@ -43,11 +43,18 @@ parquet::Location locate_files(const Request& request, Context& context) {
 }
 
 std::unique_ptr<Source> open_files(const Request& request, Context& context) {
-  parquet::Location location = locate_files(request, context);
-  if (location.is_paimon_table) {
-    return paimon::open_table(location.store, request.storage, request.source, request.options,
+  const bool is_s3 = store_kind_of(request.source) == store::Store::Kind::kS3;
+  const auto store = store::Store::open(context, request.source, request.storage);
+  // A Paimon table opens within the two round trips that it takes to learn that there is one.
+  const bool is_worth_a_guess =
+      is_s3 && !request.raw_files && !request.source.ends_with(".parquet");
+  auto table = std::async(is_worth_a_guess ? std::launch::async : std::launch::deferred, [&] {
+    return paimon::open_table(store, request.storage, request.source, request.options,
                               request.has_memory_limit);
-  }
+  });
+  parquet::Location location = locate_files(request, store);
+  if (location.is_paimon_table) return table.get();
+  table = {};  // Waits for the guess, which reads the options.
   refuse_flags_not_for(kParquetFiles, request);
   paimon::refuse_versions(request.options);
   return parquet::open_files(std::move(location), request.where);

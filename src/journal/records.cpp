@@ -49,7 +49,7 @@ void to_json(Json& json, const Job& job) {
           {"started", job.started}, {"source", job.source},
           {"request", job.request}, {"shards", job.shards ? Json(*job.shards) : Json()},
           {"run_id", job.run_id},   {"snapshot", job.snapshot ? Json(*job.snapshot) : Json()},
-          {"facts", Json::object()}};
+          {"pins", job.pins},       {"facts", Json::object()}};
   for (const Fact& fact : job.facts) json["facts"][fact.name] = fact.value;
 }
 
@@ -69,6 +69,11 @@ void from_json(const Json& json, Job& job) {
   }
   if (const Json& snapshot = json.at("snapshot"); !snapshot.is_null()) {
     job.snapshot = static_cast<int64_t>(count_from(snapshot, INT64_MAX));
+  }
+  job.pins = json.value("pins", Plan::Pins());
+  for (const auto& [key, value] : job.pins) {
+    // Whoever can write a ledger must not get to choose a server, say.
+    if (!key.starts_with("scan.")) throw failure("the option '{:.40}' pins nothing", key);
   }
   for (const auto& [name, value] : json.at("facts").items()) job.facts.push_back({name, value});
 }

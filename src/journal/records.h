@@ -32,6 +32,7 @@ struct Job {
   std::optional<int> shards;
   std::string run_id;
   std::optional<int64_t> snapshot;
+  Plan::Pins pins;
   std::vector<Fact> facts;
 
   /// The first way in which this job is not `earlier`, as a clause, if there is any.

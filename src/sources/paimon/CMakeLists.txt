@@ -6,6 +6,6 @@ widescan_module(paimon
           fold.cpp live_files.cpp manifest.cpp merge.cpp merge_reader.cpp merge_rules.cpp
           metadata_folder.cpp open_file.cpp orc.cpp plan.cpp projection.cpp pruning.cpp
           run_reader.cpp schema.cpp sections.cpp sort_keys.cpp source.cpp spelling.cpp table.cpp
-          types.cpp value_casts.cpp versions.cpp
+          time_travel.cpp types.cpp value_casts.cpp versions.cpp
   USES widescan_parquet roaring::roaring ZLIB::ZLIB
-  TESTS paimon/formats_test.cpp paimon/keys_test.cpp)
+  TESTS paimon/formats_test.cpp paimon/keys_test.cpp paimon/versions_test.cpp)

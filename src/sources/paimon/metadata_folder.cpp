@@ -1,6 +1,7 @@
 #include "sources/paimon/metadata_folder.h"
 
 #include <algorithm>
+#include <span>
 
 #include "core/errors.h"
 #include "core/strings.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr int64_t kMostJsonBytes = 16 * kMiB;
 constexpr int64_t kMostHintBytes = 32;
+constexpr size_t kMostSchemasAhead = 16;
 
 std::optional<Snapshot> parse_snapshot(const std::string& address,
                                        const std::optional<std::string>& json) {
@@ -24,6 +26,10 @@ std::optional<int64_t> parse_id(std::string_view text) {
 }
 
 }  // namespace
+
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name.find('/') == std::string_view::npos;
+}
 
 std::string MetadataFolder::file(std::string_view kind, std::string_view name) const {
   return store::join(address_, fmt::format("{0}/{0}-{1}", kind, name));
@@ -53,26 +59,19 @@ std::vector<int64_t> MetadataFolder::ids(const std::string& kind) const {
   return found;
 }
 
-std::vector<int64_t> MetadataFolder::schema_ids() const { return ids("schema"); }
 std::vector<int64_t> MetadataFolder::snapshot_ids() const { return ids("snapshot"); }
 std::vector<std::string> MetadataFolder::tags() const { return names("tag"); }
 std::vector<std::string> MetadataFolder::branches() const { return names("branch"); }
 
 const Schema& MetadataFolder::schema(int64_t id) const {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const auto kept = schemas_.find(id); kept != schemas_.end()) return kept->second;
-  }
-  return keep_schema(id, store_->read_small(file("schema", std::to_string(id)), kMostJsonBytes));
-}
-
-const Schema& MetadataFolder::keep_schema(int64_t id,
-                                          const std::optional<std::string>& json) const {
-  const std::string address = file("schema", std::to_string(id));
-  if (!json) throw failure("the table's schema {} is missing", address);
-  Schema parsed = parse_file(address, [&] { return Schema::parse(*json); });
   const std::scoped_lock lock(mutex_);
-  return schemas_.emplace(id, std::move(parsed)).first->second;
+  if (const auto kept = schemas_.find(id); kept != schemas_.end()) return kept->second;
+  const std::string address = file("schema", std::to_string(id));
+  auto fetched = schema_texts_.extract(id);
+  const std::optional<std::string> json =
+      fetched ? std::move(fetched.mapped()) : store_->read_small(address, kMostJsonBytes);
+  if (!json) throw failure("the table's schema {} is missing", address);
+  return schemas_[id] = parse_file(address, [&] { return Schema::parse(*json); });
 }
 
 std::optional<Snapshot> MetadataFolder::read_snapshot(const std::string& address) const {
@@ -84,7 +83,7 @@ std::optional<Snapshot> MetadataFolder::snapshot(int64_t id) const {
 }
 
 std::optional<Snapshot> MetadataFolder::tag(const std::string& name) const {
-  return read_snapshot(file("tag", name));
+  return is_plain_name(name) ? read_snapshot(file("tag", name)) : std::nullopt;
 }
 
 std::optional<Snapshot> MetadataFolder::snapshot_as_of(int64_t time_millis) const {
@@ -110,21 +109,30 @@ std::optional<MetadataFolder::Head> MetadataFolder::head() const {
   const store::Ticket hint_request = store_->read_end(
       store::join(address_, "snapshot/LATEST"), store::Store::End::kFront, kMostHintBytes,
       [&](std::optional<store::Excerpt> hint, const auto&) { hint_box.put(std::move(hint)); });
-  const std::vector<int64_t> schemas = schema_ids();
+  const std::vector<int64_t> schemas = ids("schema");
   if (schemas.empty()) return std::nullopt;
   const std::optional<store::Excerpt> hint = hint_box.take(store_->context().stop_token());
 
-  Head head{schemas.back()};
-  std::vector<std::string> addresses = {file("schema", std::to_string(head.schema_id))};
+  // Data files name their schemas one by one, and each would cost a round trip then.
+  const auto recent = std::span(schemas).last(std::min(schemas.size(), kMostSchemasAhead));
+  std::vector<std::string> addresses;
+  for (const int64_t id : recent) addresses.push_back(file("schema", std::to_string(id)));
   if (const auto hinted = hint ? parse_id(trim(hint->bytes)) : std::nullopt) {
     addresses.push_back(file("snapshot", std::to_string(*hinted)));
     addresses.push_back(file("snapshot", std::to_string(*hinted + 1)));
   }
-  store_->read_each(addresses, kMostJsonBytes, [&](size_t index, const auto& json) {
-    if (index == 0) keep_schema(head.schema_id, json);
-    if (index == 1) head.snapshot = parse_snapshot(addresses[1], json);
-    if (index == 2 && json) head.snapshot.reset();
-  });
+  Head head{schemas.back()};
+  const auto take = [&](size_t index, std::optional<std::string> json) {
+    if (index < recent.size()) {
+      const std::scoped_lock lock(mutex_);
+      schema_texts_[recent[index]] = std::move(json);
+    } else if (index == recent.size()) {
+      head.snapshot = parse_snapshot(addresses[index], json);
+    } else if (json) {
+      head.snapshot.reset();  // The hint is out of date.
+    }
+  };
+  store_->read_each(addresses, kMostJsonBytes, take, addresses.size());
   if (!head.snapshot) head.snapshot = last_listed_snapshot();
   if (head.snapshot) head.schema_id = std::max(head.schema_id, head.snapshot->schema_id);
   return head;

@@ -24,6 +24,9 @@ auto parse_file(const std::string& address, Parse parse) {
   }
 }
 
+/// Whether a tag or a branch can have this name, which becomes part of a path.
+bool is_plain_name(std::string_view name);
+
 /// The schemas, snapshots and tags of a table, or of one of its branches. Thread-safe.
 class MetadataFolder {
  public:
@@ -31,7 +34,6 @@ class MetadataFolder {
       : store_(std::move(store)), address_(std::move(address)) {}
 
   /// Each of these lists a folder, in ascending order.
-  std::vector<int64_t> schema_ids() const;
   std::vector<int64_t> snapshot_ids() const;
   std::vector<std::string> tags() const;
   std::vector<std::string> branches() const;
@@ -55,14 +57,16 @@ class MetadataFolder {
   std::string file(std::string_view kind, std::string_view name) const;
   std::vector<std::string> names(const std::string& kind) const;
   std::vector<int64_t> ids(const std::string& kind) const;
-  const Schema& keep_schema(int64_t id, const std::optional<std::string>& json) const;
   std::optional<Snapshot> read_snapshot(const std::string& address) const;
   std::optional<Snapshot> last_listed_snapshot() const;
 
   const std::shared_ptr<store::Store> store_;
   const std::string address_;
   mutable std::mutex mutex_;
-  mutable std::map<int64_t, Schema> schemas_;  // Guarded by mutex_.
+  // Both guarded by mutex_.
+  mutable std::map<int64_t, Schema> schemas_;
+  /// Fetched in case they are needed, and parsed only then.
+  mutable std::map<int64_t, std::optional<std::string>> schema_texts_;
 };
 
 }  // namespace widescan::paimon

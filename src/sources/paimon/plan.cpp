@@ -145,6 +145,8 @@ class TablePlan final : public Plan {
     return table_->snapshot() ? std::optional(table_->snapshot()->id) : std::nullopt;
   }
 
+  Pins pins() const override { return table_->pins(); }
+
   std::string summary() const override {
     if (!table_->snapshot()) return "a Paimon table with no snapshot";
     const auto merges = std::ranges::count_if(units_, &Unit::is_merge);
@@ -223,8 +225,9 @@ class TablePlan final : public Plan {
       for (const DataFile* file : run) merge_projection_->admit(*file->schema);
     }
     std::erase_if(section.runs, [](const Run& run) { return run.empty(); });
-    if (!section.runs.empty())
+    if (!section.runs.empty()) {
       units_.push_back({std::move(name), std::move(section), true, records});
+    }
   }
 
   /// So that a table of a few large files has splits for every core and every shard.
@@ -246,8 +249,9 @@ class TablePlan final : public Plan {
     parquet::for_each_footer(large[0]->file().stored.store, objects,
                              [&](size_t index, auto footer) {
                                check_footer(large[index]->file(), *footer);
-                               if (kept_bytes + footer->memory_bytes() > kMostFooterBytesKept)
+                               if (kept_bytes + footer->memory_bytes() > kMostFooterBytesKept) {
                                  return;
+                               }
                                kept_bytes += footer->memory_bytes();
                                large[index]->footer = std::move(footer);
                              });
@@ -257,8 +261,9 @@ class TablePlan final : public Plan {
   void add_splits(size_t handle) {
     const Unit& unit = units_[handle];
     int64_t bytes = 0;
-    for (const DataFile* file : unit.section.runs | std::views::join)
+    for (const DataFile* file : unit.section.runs | std::views::join) {
       bytes += file->stored.object.size;
+    }
     const auto add = [&](int64_t begin, int64_t end) {
       const double weight = static_cast<double>(bytes) * (end - begin) / unit.positions;
       splits_.push_back(

@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "core/strings.h"
 #include "sources/paimon/refusal.h"
+#include "sources/paimon/time_travel.h"
 
 namespace widescan::paimon {
 namespace {
@@ -18,19 +19,12 @@ constexpr std::array kUnsupportedSwitches = {"chain-table.enabled",       "data-
                                              "pk-clustering-override",    "postpone.merge-on-read",
                                              "primary-key.nullable",      "query-auth.enabled",
                                              "sequence.snapshot-ordering"};
-/// With these stored in the table, Paimon reads other rows than those of the latest snapshot.
-constexpr std::array kUnsupportedSettings = {"incremental-between",
-                                             "incremental-between-timestamp",
-                                             "scan.creation-time-millis",
-                                             "scan.fallback-branch",
-                                             "scan.file-creation-time-millis",
-                                             "scan.primary-branch",
-                                             "scan.snapshot-id",
-                                             "scan.tag-name",
-                                             "scan.timestamp",
-                                             "scan.timestamp-millis",
-                                             "scan.version",
-                                             "scan.watermark"};
+/// With these or kSnapshotOptions stored in the table, Paimon reads other rows than those of the
+/// latest snapshot.
+constexpr std::array kUnsupportedSettings = {
+    "incremental-between",  "incremental-between-timestamp",  "scan.creation-time-millis",
+    "scan.fallback-branch", "scan.file-creation-time-millis", "scan.primary-branch",
+    "scan.watermark"};
 
 template <typename T>
 std::optional<T> nullable(const Json& json, const std::string& key) {
@@ -111,9 +105,11 @@ void Schema::refuse_unsupported() const {
   for (const char* key : kUnsupportedSwitches) {
     if (is_enabled(key)) throw refusal(fmt::format("the table's option {}", key));
   }
-  for (const char* key : kUnsupportedSettings) {
+  const auto refuse_if_set = [&](const char* key) {
     if (!trim(option(key)).empty()) throw refusal(fmt::format("the table's option {}", key));
-  }
+  };
+  std::ranges::for_each(kUnsupportedSettings, refuse_if_set);
+  std::ranges::for_each(kSnapshotOptions, refuse_if_set);
 }
 
 void Schema::refuse_unsupported(const Field& column) const {

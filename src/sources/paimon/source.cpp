@@ -9,6 +9,7 @@
 #include "sources/paimon/live_files.h"
 #include "sources/paimon/plan.h"
 #include "sources/paimon/projection.h"
+#include "sources/paimon/time_travel.h"
 #include "text/scalars.h"
 
 namespace widescan::paimon {
@@ -113,8 +114,9 @@ std::unique_ptr<Source> open_table(const std::shared_ptr<store::Store>& store,
 }
 
 void refuse_versions(const Options& options) {
-  for (const char* prefix : {"scan.", "branch"}) {
+  for (const char* prefix : {"scan.", kBranchOption}) {
     for (const std::string& key : options.keys_under(prefix)) {
+      if (!options.is_given(key)) continue;
       throw usage_error(
           "{}, like --snapshot, --tag, --as-of and --branch, needs a Paimon table as the source",
           key);

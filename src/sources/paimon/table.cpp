@@ -1,82 +1,14 @@
 #include "sources/paimon/table.h"
 
-#include <vector>
-
 #include "core/errors.h"
 #include "core/strings.h"
-#include "expr/instant.h"
 #include "sources/paimon/refusal.h"
+#include "sources/paimon/time_travel.h"
 
 namespace widescan::paimon {
 namespace {
 
 constexpr std::string_view kMainBranch = "main";
-
-/// A name becomes part of a path.
-bool is_plain_name(const std::string& name) {
-  return !name.empty() && name.find('/') == std::string::npos;
-}
-
-Snapshot snapshot_by_id(const MetadataFolder& metadata, int64_t id) {
-  if (std::optional<Snapshot> found = metadata.snapshot(id)) return *found;
-  const std::vector<int64_t> ids = metadata.snapshot_ids();
-  throw Error(Fault::kUsage, fmt::format("the table has no snapshot {}", id),
-              ids.empty() ? "nothing has been committed to it"
-                          : fmt::format("it has {} to {}; older ones have expired", ids.front(),
-                                        ids.back()));
-}
-
-Snapshot snapshot_by_tag(const MetadataFolder& metadata, const std::string& tag, bool may_be_id) {
-  if (auto found = is_plain_name(tag) ? metadata.tag(tag) : std::nullopt) return *found;
-  const std::optional<int64_t> id = parse_number<int64_t>(tag);
-  if (may_be_id && id) return snapshot_by_id(metadata, *id);
-  throw unknown_name_error("tag", tag, metadata.tags());
-}
-
-Snapshot snapshot_by_time(const MetadataFolder& metadata, int64_t time_millis) {
-  if (std::optional<Snapshot> found = metadata.snapshot_as_of(time_millis)) return *found;
-  throw Error(
-      Fault::kUsage, "the table has no snapshot from that time or before",
-      "it was not written yet, or its snapshots have expired; `widescan describe` lists tags");
-}
-
-int64_t parse_time_millis(const std::string& text) {
-  const std::optional<expr::Nanoseconds> time = expr::parse_instant(trim(text));
-  if (!time) {
-    throw Error(Fault::kUsage, fmt::format("--as-of cannot be '{}'", text),
-                "give a time such as '2026-01-31 23:59:59', in UTC, or 2026-01-31T23:59:59+01:00");
-  }
-  return static_cast<int64_t>(*time / 1'000'000);
-}
-
-/// Several options may be given if they agree, so that any job can be pinned by adding an id.
-std::optional<Snapshot> chosen_snapshot(const MetadataFolder& metadata, const Options& options) {
-  std::vector<Snapshot> chosen;
-  if (const auto tag = options.text("scan.tag-name")) {
-    chosen.push_back(snapshot_by_tag(metadata, *tag, false));
-  }
-  if (const auto version = options.text("scan.version")) {
-    chosen.push_back(snapshot_by_tag(metadata, *version, true));
-  }
-  if (const auto time = options.text("scan.timestamp")) {
-    chosen.push_back(snapshot_by_time(metadata, parse_time_millis(*time)));
-  }
-  if (const auto millis = options.integer("scan.timestamp-millis", 0, INT64_MAX)) {
-    chosen.push_back(snapshot_by_time(metadata, *millis));
-  }
-  const std::optional<int64_t> id = options.integer("scan.snapshot-id", 0, INT64_MAX);
-  if (chosen.empty()) return id ? std::optional(snapshot_by_id(metadata, *id)) : std::nullopt;
-
-  const int64_t expected = id.value_or(chosen.front().id);
-  for (const Snapshot& snapshot : chosen) {
-    if (snapshot.id == expected) continue;
-    throw Error(
-        Fault::kUsage,
-        fmt::format("both snapshot {} and snapshot {} are asked for", expected, snapshot.id),
-        "give only one of --snapshot, --tag and --as-of");
-  }
-  return chosen.front();
-}
 
 /// One of Hadoop's URIs as an address of a store.
 std::string external_address(const std::string& uri) {
@@ -103,7 +35,7 @@ Table::Table(std::shared_ptr<store::Store> store, store::Settings settings, std:
 std::shared_ptr<const Table> Table::open(const std::shared_ptr<store::Store>& store,
                                          const store::Settings& settings, const std::string& root,
                                          const Options& options) {
-  const std::string branch = options.text("branch").value_or(std::string(kMainBranch));
+  const std::string branch = options.text(kBranchOption).value_or(std::string(kMainBranch));
   const auto table = std::make_shared<Table>(store, settings, root, branch);
   const MetadataFolder& metadata = table->metadata();
   const auto head = is_plain_name(branch) ? metadata.head() : std::nullopt;
@@ -114,11 +46,20 @@ std::shared_ptr<const Table> Table::open(const std::shared_ptr<store::Store>& st
 
   const std::optional<Snapshot> chosen = chosen_snapshot(metadata, options);
   table->snapshot_ = chosen ? chosen : head->snapshot;
-  const int64_t schema_id = chosen ? chosen->schema_id : head->schema_id;
-  table->schema_ =
-      metadata.schema(options.integer("scan.schema-id", 0, head->schema_id).value_or(schema_id));
-  table->schema_.options = metadata.schema(head->schema_id).options;
-  table->schema_.refuse_unsupported();
+  const Schema& latest = metadata.schema(head->schema_id);
+  latest.refuse_unsupported();
+  const std::optional<int64_t> schema_id = options.integer(kSchemaIdOption, 0, latest.id);
+  if (schema_id) {
+    table->schema_ = metadata.schema(*schema_id);
+    table->schema_.refuse_unsupported();
+  } else {
+    table->schema_ = chosen ? metadata.schema(chosen->schema_id) : latest;
+    table->schema_.options = latest.options;
+  }
+
+  if (table->snapshot_) table->pins_[kSnapshotIdOption] = std::to_string(table->snapshot_->id);
+  // A chosen snapshot brings its own schema.
+  if (schema_id || !chosen) table->pins_[kSchemaIdOption] = std::to_string(table->schema_.id);
   return table;
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/options.h"
 #include "sources/paimon/metadata_folder.h"
+#include "widescan/source.h"
 
 namespace widescan::paimon {
 
@@ -32,10 +33,13 @@ class Table {
   const std::string& root() const { return root_; }
   /// Those of the branch.
   const MetadataFolder& metadata() const { return metadata_; }
-  /// What rows are read as. Its options are the latest, as in Paimon, even if its columns are not.
+  /// What rows are read as. Unless its id was asked for, its options are the latest, as in Paimon,
+  /// even if its columns are not.
   const Schema& schema() const { return schema_; }
   /// Nothing until the first commit.
   const std::optional<Snapshot>& snapshot() const { return snapshot_; }
+  /// See Plan::pins().
+  const Plan::Pins& pins() const { return pins_; }
 
   /// The file at `path` under the root or, unless that is empty, at `external_path`.
   StoredFile locate(const std::string& path, const std::string& external_path, int64_t size) const;
@@ -47,10 +51,11 @@ class Table {
   const MetadataFolder metadata_;
   Schema schema_;
   std::optional<Snapshot> snapshot_;
+  Plan::Pins pins_;
 
   mutable std::mutex mutex_;
-  mutable std::map<store::Store::Kind, std::shared_ptr<store::Store>>
-      stores_;  // Guarded by mutex_.
+  // Guarded by mutex_.
+  mutable std::map<store::Store::Kind, std::shared_ptr<store::Store>> stores_;
 };
 
 }  // namespace widescan::paimon

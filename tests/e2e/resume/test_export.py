@@ -1,5 +1,6 @@
 """An export to a folder is killed, interrupted or failed, and then continued."""
 
+import csv
 import json
 import os
 import random
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from harness import cql_proxy
 from harness.server import wait_until
 from oracle.paimon import assert_same_rows, rows_of, seeded_tables
 
@@ -172,6 +174,16 @@ def test_a_lost_part_is_noticed_before_any_row(widescan, stop_midway, disk, lake
     assert result.summary["rows_read"] == 0
 
 
+def begin_export(widescan, table, place):
+    """Kills an export that has only just begun, and returns the command that continues it."""
+    command = ["export", table, "--to", place.address, "--file-size", "1KiB", "--resume"]
+    with widescan.start(*command, "--max-rate", 1) as process:
+        wait_until(lambda: "_ledger.json" in place.names(), "the job", 60)
+        time.sleep(0.1)
+        process.send_signal(signal.SIGKILL)
+    return command
+
+
 def test_a_snapshot_stays_pinned(widescan, disk, tmp_path):
     table = shutil.copytree(seeded_tables()["key_compacting"].path, tmp_path / "table")
     hint = table / "snapshot" / "LATEST"
@@ -183,11 +195,7 @@ def test_a_snapshot_stays_pinned(widescan, disk, tmp_path):
     arrow = widescan("export", table, "--format", "arrow").expect(0).stdout_bytes
     expected = pa.ipc.open_stream(arrow).read_all()
 
-    command = ["export", table, "--to", disk.address, "--file-size", "1KiB", "--resume"]
-    with widescan.start(*command, "--max-rate", 1) as process:
-        wait_until(lambda: "_ledger.json" in disk.names(), "the job", 60)
-        time.sleep(0.1)
-        process.send_signal(signal.SIGKILL)
+    command = begin_export(widescan, table, disk)
     for file in newer:
         (tmp_path / file.name).rename(file)
     hint.write_text(str(latest))
@@ -196,6 +204,70 @@ def test_a_snapshot_stays_pinned(widescan, disk, tmp_path):
     widescan(*command).expect(0)
     assert disk.manifest()["snapshot"] == latest - 2
     assert_same_rows(rows_of(disk.published()), rows_of(expected), "the pinned snapshot")
+
+
+def alter_table(table, column, options):
+    """Adds a column and sets options, in a new schema and with no new snapshot."""
+    schemas = [json.loads(file.read_bytes()) for file in table.glob("schema/schema-*")]
+    schema = max(schemas, key=lambda each: each["id"])
+    schema["id"] += 1
+    schema["highestFieldId"] += 1
+    schema["fields"].append({"id": schema["highestFieldId"], "name": column, "type": "INT"})
+    schema["options"] |= options
+    (table / "schema" / f"schema-{schema['id']}").write_text(json.dumps(schema))
+
+
+def test_a_schema_stays_pinned(widescan, disk, tmp_path):
+    table = shutil.copytree(seeded_tables()["key_staggered"].path, tmp_path / "table")
+    alter_table(table, "before", {"source.split.target-size": "1 b"})
+    expected = widescan.read_table(table)
+    command = begin_export(widescan, table, disk)
+    alter_table(table, "after", {"source.split.target-size": "1 gb"})
+
+    widescan(*command).expect(0)
+    assert disk.published().column_names == expected.column_names
+    assert_same_rows(rows_of(disk.published()), rows_of(expected), "the pinned schema")
+
+
+def test_another_kind_of_source_is_not_blamed_for_the_pins(widescan, disk, lake):
+    begin_export(widescan, seeded_tables()["key_staggered"].path, disk)
+    result = widescan("export", lake, "--to", disk.address, "--resume").expect(2)
+    assert "cannot continue" in result.stderr
+
+
+@pytest.fixture(scope="module")
+def wide(keyspace):
+    """One partition of 4 MB, which no batch holds."""
+    table = keyspace.table("k int, id int, note text, PRIMARY KEY (k, id)")
+    table.insert("k, id, note", ((0, n, "x" * 4000) for n in range(1000)))
+    return table
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [cql_proxy.read_failure, lambda _: cql_proxy.error(0x1400, "scripted")],
+    ids=["the token is skipped", "the range is skipped"],
+)
+def test_half_a_partition_is_never_written_twice(widescan, cassandra, disk, wide, fault):
+    rows_sent = 0
+
+    def script(page):
+        nonlocal rows_sent
+        rows_sent += page.rows
+        return fault(page) if page.paging_state and rows_sent > 800 else None
+
+    flags = ["--to", disk.address, "--splits", 1, "--page-size", 20, "--memory", "24MiB"]
+    flags += ["--file-size", "64KiB", "--format", "csv", "--resume", "--json"]
+    with cql_proxy.CqlProxy(cassandra.host, cassandra.port, script) as proxy:
+        result = widescan("export", wide.through(proxy.address), *flags, "--max-errors", 9)
+    assert "only half readable" in result.expect(3).summary["error"]
+    assert result.summary["bytes_written"] > 64 * 1024
+    assert disk.is_hidden()
+
+    widescan("export", wide.address, *flags).expect(0)
+    parts = [disk.read(part["name"]).decode() for part in disk.manifest()["parts"]]
+    ids = [int(row["id"]) for part in parts for row in csv.DictReader(part.splitlines())]
+    assert ids == list(range(1000))
 
 
 def test_a_resume_reads_only_what_was_skipped(widescan, disk, lake, tmp_path):

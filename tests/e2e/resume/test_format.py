@@ -57,6 +57,7 @@ def with_fields(**fields):
     [
         ("_ledger.json", with_fields(version=2), "version 2"),
         ("_ledger.json", with_fields(id="../x"), "id"),
+        ("_ledger.json", with_fields(pins={"storage.hostname": "x"}), "pins nothing"),
         ("_ledger.json", lambda text: text[:-20], "_ledger.json"),
         ("_ledger.json", lambda _: "[" * 100_000, "nested"),
         ("*.step.json", with_fields(done=[[0, 101]]), "does not fit"),
