@@ -2,6 +2,6 @@ find_package(ArrowCompute REQUIRED)
 
 widescan_module(expr
   SOURCES column.cpp evaluate.cpp filter.cpp filtered_plan.cpp instant.cpp lexer.cpp like.cpp
-          literal.cpp number.cpp parser.cpp predicates.cpp prune.cpp
+          literal.cpp number.cpp parser.cpp predicates.cpp prune.cpp take.cpp
   USES widescan_text ArrowCompute::arrow_compute_shared
-  TESTS expr/filter_test.cpp)
+  TESTS expr/filter_test.cpp expr/take_test.cpp)

@@ -1,51 +1,28 @@
 #include "expr/filtered_plan.h"
 
 #include <arrow/array/array_primitive.h>
-#include <arrow/array/builder_base.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/compute/exec.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "core/arrow_check.h"
 #include "core/forwarding_plan.h"
 #include "expr/filter.h"
+#include "expr/take.h"
 #include "widescan/context.h"
 
 namespace widescan::expr {
 namespace {
-
-std::shared_ptr<arrow::Array> copy_matches(const std::shared_ptr<arrow::Array>& column,
-                                           const std::shared_ptr<arrow::BooleanArray>& matches) {
-  arrow::compute::ExecContext execution(Context::memory_pool());
-  auto copied = arrow::compute::Filter(column, matches, arrow::compute::FilterOptions::Defaults(),
-                                       &execution);
-  if (!copied.status().IsNotImplemented()) return check(std::move(copied)).make_array();
-
-  // Arrow has no kernel for string views, nor for types that hold them.
-  const auto builder = check(arrow::MakeBuilder(column->type(), Context::memory_pool()));
-  const arrow::ArraySpan values(*column->data());
-  for (int64_t row = 0; row < values.length; ++row) {
-    if ((*matches)[row] == true) check(builder->AppendArraySlice(values, row, 1));
-  }
-  return check(builder->Finish());
-}
 
 /// The matching rows, in the columns of `schema`, which are the first of `rows`.
 std::shared_ptr<arrow::RecordBatch> select(std::shared_ptr<arrow::RecordBatch> rows,
                                            const Filter& filter,
                                            const std::shared_ptr<arrow::Schema>& schema) {
   const std::shared_ptr<arrow::BooleanArray> matches = filter.evaluate(*rows);
-  const int64_t count = matches->true_count();
   arrow::ArrayVector columns = rows->columns();
   columns.resize(schema->num_fields());
-  // Each column is freed as soon as it is copied, so the batch is never held twice.
   rows.reset();
-  if (count < matches->length()) {
-    for (auto& column : columns) column = copy_matches(column, matches);
-  }
+  const int64_t count = keep_rows(columns, *matches, Context::memory_pool());
   return arrow::RecordBatch::Make(schema, count, std::move(columns));
 }
 

@@ -226,8 +226,9 @@ class Upload final : public Output {
   void begin_part() {
     const int64_t size = store_.part_bytes(++parts_begun_);
     if (parts_begun_ == kPartsPerDoubling || parts_begun_ > kMostParts) check_capacity();
-    while (!sending_.empty() && (std::ssize(sending_) + 1) * size > store_.buffer_bytes)
+    while (!sending_.empty() && (std::ssize(sending_) + 1) * size > store_.buffer_bytes) {
       await_part();
+    }
     filling_.reserve(size);
   }
 

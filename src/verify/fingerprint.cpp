@@ -35,8 +35,9 @@ uint64_t hash_number(std::string_view text) {
   const std::optional<double> real = parse_number<double>(text);
   // A double would round these.
   if (!real || text.find_first_of(".eE") == std::string_view::npos) return hash_text(text, kHuge);
-  if (std::trunc(*real) == *real && std::abs(*real) < 0x1p63)
+  if (std::trunc(*real) == *real && std::abs(*real) < 0x1p63) {
     return mix(kWhole, static_cast<int64_t>(*real));
+  }
   return mix(kReal, std::bit_cast<uint64_t>(*real));
 }
 

@@ -124,9 +124,10 @@ bool IndexReader::try_scroll(const Visitor& visit) {
     path = "/_search/scroll?" + filter;
     body = fmt::format(R"({{"scroll":"5m","scroll_id":{}}})", scroll_id);
   } while (page.whole && page.hits > 0 && seen < page.total);
-  if (!scroll_id.empty())
+  if (!scroll_id.empty()) {
     client_.fetch("DELETE", "/_search/scroll", fmt::format(R"({{"scroll_id":{}}})", scroll_id),
                   kMiB);
+  }
   return page.whole && seen == page.total;
 }
 
@@ -135,8 +136,9 @@ void IndexReader::get(std::span<const std::string_view> ids, const Visitor& visi
   while (!ids.empty()) {
     const auto some = ids.first(std::min(ids.size(), page_documents_));
     std::string body = R"({"ids":[)";
-    for (const std::string_view id : some)
+    for (const std::string_view id : some) {
       text::append_json_string(body += body.back() == '[' ? "" : ",", id);
+    }
     const size_t page_documents = page_documents_;
     std::optional<std::string> reply = fetch_page(path, body + "]}");
     if (!reply && page_documents_ < page_documents) continue;

@@ -48,8 +48,9 @@ void SourceDocuments::read(const std::vector<std::string_view>& ids, const Visit
   for (const std::string_view id : ids) positions.insert(locate_(id));
   std::vector<Split> splits;
   splits.reserve(positions.size());
-  for (const uint64_t position : positions)
+  for (const uint64_t position : positions) {
     splits.push_back(narrow(*split_at(position), {position, position + 1}));
+  }
   scan(std::move(splits), visit);
   // After a truncation, every document would look like an orphan.
   plan_->confirm();

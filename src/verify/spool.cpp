@@ -58,8 +58,9 @@ void Spool::spill() {
     unlink(path.c_str());
     file_.reset(fdopen(descriptor, "w+b"));
   }
-  if (!file_ || std::fwrite(buffer_.data(), 1, buffer_.size(), file_.get()) != buffer_.size())
+  if (!file_ || std::fwrite(buffer_.data(), 1, buffer_.size(), file_.get()) != buffer_.size()) {
     fail();
+  }
   in_file_ += std::ssize(buffer_);
   buffer_.clear();
 }

@@ -38,8 +38,9 @@ void Tally::add(Entry entry) {
   used_bytes_ += bytes_of(entry);
   entries_.push_back(std::move(entry));
   if (used_bytes_ + (depth_ + 1) * kSpools * static_cast<int64_t>(Spool::kBufferBytes) <
-      memory_bytes_)
+      memory_bytes_) {
     return;
+  }
 
   if (depth_ == kDeepest) {
     throw Error(Fault::kFailed, fmt::format("very many rows have the id '{}'", entries_.back().id),

@@ -113,8 +113,9 @@ class TableEncoder final : public Encoder {
       if (std::exchange(has_header_, true)) continue;
       std::vector<Cell> rule;
       rule.reserve(columns_.size());
-      for (const Column& column : columns_)
+      for (const Column& column : columns_) {
         rule.push_back({std::string(column.width, '-'), column.width});
+      }
       append_line(lines, rule);
     }
     setup_.emit(lines);

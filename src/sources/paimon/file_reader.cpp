@@ -90,8 +90,9 @@ class ManifestReader final : public Reader {
 
 std::unique_ptr<Reader> open_file_reader(RunReader::Task task, Interval positions,
                                          std::shared_ptr<Lane> lane) {
-  if (ManifestReader::suffices(task, positions))
+  if (ManifestReader::suffices(task, positions)) {
     return std::make_unique<ManifestReader>(task, positions);
+  }
   task.end = {0, static_cast<int64_t>(positions.end)};
   return std::make_unique<FileReader>(std::move(task), positions, std::move(lane));
 }

@@ -7,13 +7,12 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_decimal.h>
 #include <arrow/array/builder_primitive.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/compute/exec.h>
 
 #include <optional>
 
 #include "core/arrow_check.h"
 #include "core/errors.h"
+#include "expr/take.h"
 #include "sources/paimon/decimals.h"
 
 namespace widescan::paimon {
@@ -254,7 +253,8 @@ std::shared_ptr<arrow::Array> run(const Task& task) {
     return fold_with<ListAgg>(task, arrow::StringBuilder(pool));
   }
   if (task.rule.function != Function::kSum && task.rule.function != Function::kProduct) {
-    return take(task.values, *fold_with<Choice>(task, arrow::UInt32Builder(pool)), pool);
+    const arrow::UInt32Array rows(fold_with<Choice>(task, arrow::UInt32Builder(pool))->data());
+    return expr::take(task.values, rows, pool);
   }
   switch (task.values.type_id()) {
     case arrow::Type::INT8: return fold_numbers<arrow::Int8Type>(task);
@@ -278,13 +278,6 @@ std::shared_ptr<arrow::Array> fold(const Versions& versions, std::span<const Ver
   } catch (const Error& error) {
     throw error.within(fmt::format("column '{}'", field.name));
   }
-}
-
-std::shared_ptr<arrow::Array> take(const arrow::Array& values, const arrow::Array& rows,
-                                   arrow::MemoryPool* pool) {
-  arrow::compute::ExecContext context(pool);
-  return check(
-      arrow::compute::Take(values, rows, arrow::compute::TakeOptions::NoBoundsCheck(), &context));
 }
 
 }  // namespace widescan::paimon

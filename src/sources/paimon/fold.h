@@ -33,8 +33,4 @@ std::shared_ptr<arrow::Array> fold(const Versions& versions, std::span<const Ver
                                    std::span<const Effect> effects, const MergeRules& rules,
                                    int column);
 
-/// The values at `rows`, which has nulls where the result should.
-std::shared_ptr<arrow::Array> take(const arrow::Array& values, const arrow::Array& rows,
-                                   arrow::MemoryPool* pool);
-
 }  // namespace widescan::paimon

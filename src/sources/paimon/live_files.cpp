@@ -74,8 +74,9 @@ class Lister {
   void read_each(const std::vector<std::string>& names, size_t at_once, const Parse& parse) const {
     std::vector<std::string> addresses;
     addresses.reserve(names.size());
-    for (const std::string& name : names)
+    for (const std::string& name : names) {
       addresses.push_back(store::join(table_.root(), "manifest/" + name));
+    }
     const auto take = [&](size_t index, const std::optional<std::string>& bytes) {
       if (!bytes) {
         throw Error(Fault::kFailed, fmt::format("the manifest {} is missing", addresses[index]),

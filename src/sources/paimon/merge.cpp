@@ -4,7 +4,7 @@
 #include "sources/paimon/merge.h"
 
 #include <arrow/array.h>
-#include <arrow/array/builder_primitive.h>
+#include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
@@ -12,6 +12,7 @@
 
 #include "core/arrow_check.h"
 #include "core/errors.h"
+#include "expr/take.h"
 #include "sources/paimon/fold.h"
 
 namespace widescan::paimon {
@@ -26,21 +27,34 @@ Error retraction_error(std::string_view engine) {
           "Paimon fails on it too; the table needs an option such as ignore-delete"};
 }
 
-/// The record that stands for a key under `deduplicate` or `first-row`, unless it is deleted.
-std::optional<uint32_t> choose(const Versions& versions, const Key& key, const MergeRules& rules) {
+/// The row of a key's oldest or, under `deduplicate`, newest addition. Failing that, a retraction.
+uint32_t choose_addition(const Versions& versions, const Key& key, const MergeRules& rules) {
   const std::span<const uint32_t> rows = versions.rows().subspan(key.begin, key.end - key.begin);
-  if (key.is_lone || (rules.engine == Engine::kDeduplicate && !rules.ignores_deletes)) {
-    return is_retraction(versions.kind(rows.back())) ? std::nullopt : std::optional(rows.back());
-  }
   std::optional<uint32_t> chosen;
   for (const uint32_t row : rows) {
     if (is_retraction(versions.kind(row))) {
-      if (!rules.ignores_deletes) throw retraction_error("first-row");
+      if (!key.is_lone && !rules.ignores_deletes) throw retraction_error("first-row");
     } else if (!chosen || rules.engine == Engine::kDeduplicate) {
       chosen = row;
     }
   }
-  return chosen;
+  return chosen.value_or(rows.back());
+}
+
+/// The record that stands for each key that is not deleted, under `deduplicate` or `first-row`.
+arrow::UInt32Array choose_rows(const Versions& versions, const MergeRules& rules) {
+  const std::shared_ptr<arrow::Buffer> buffer =
+      check(arrow::AllocateBuffer(versions.keys().size() * sizeof(uint32_t), versions.pool()));
+  auto* const chosen = buffer->mutable_data_as<uint32_t>();
+  const bool takes_newest = rules.engine == Engine::kDeduplicate && !rules.ignores_deletes;
+  int64_t count = 0;
+  for (const Key& key : versions.keys()) {
+    const uint32_t row =
+        takes_newest ? versions.rows()[key.end - 1] : choose_addition(versions, key, rules);
+    chosen[count] = row;
+    count += is_retraction(versions.kind(row)) ? 0 : 1;
+  }
+  return {count, buffer};
 }
 
 /// Follows the sequence of one group of a partial-update table through a key's records.
@@ -154,8 +168,9 @@ class Effects {
         advance_groups(place);
         has_addition = true;
       } else if (!rules_.ignores_deletes) {
-        if (!rules_.has_groups && !rules_.removes_on_delete)
+        if (!rules_.has_groups && !rules_.removes_on_delete) {
           throw retraction_error("partial-update");
+        }
         const bool may_remove = !rules_.has_groups || advance_groups(place);
         is_removed = may_remove && kind_at(place) == RowKind::kDelete;
         if (is_removed) reset(place);
@@ -204,14 +219,11 @@ std::shared_ptr<arrow::RecordBatch> merge(const Window& window, const MergeRules
     return arrow::RecordBatch::Make(std::move(schema), std::ssize(effects.survivors()), columns);
   }
 
-  arrow::UInt32Builder chosen(pool);
-  check(chosen.Reserve(std::ssize(versions.keys())));
-  for (const Key& key : versions.keys()) {
-    if (const auto row = choose(versions, key, rules)) chosen.UnsafeAppend(*row);
+  const arrow::UInt32Array rows = choose_rows(versions, rules);
+  for (int i = 0; i < std::ssize(columns); ++i) {
+    columns[i] = expr::take(*versions.column(i), rows, pool);
   }
-  const auto rows = check(chosen.Finish());
-  for (int i = 0; i < std::ssize(columns); ++i) columns[i] = take(*versions.column(i), *rows, pool);
-  return arrow::RecordBatch::Make(std::move(schema), rows->length(), columns);
+  return arrow::RecordBatch::Make(std::move(schema), rows.length(), columns);
 }
 
 }  // namespace widescan::paimon

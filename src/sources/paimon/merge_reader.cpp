@@ -5,6 +5,7 @@
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <exception>
 
@@ -94,8 +95,9 @@ class MergeReader final : public Reader {
         buffers_(merge.runs.size()),
         restart_(merge.runs.size()) {
     runs_.reserve(merge.runs.size());
-    for (RunReader::Task& task : merge.runs)
+    for (RunReader::Task& task : merge.runs) {
       runs_.emplace_back(std::move(task), Place{}, workspace_);
+    }
   }
 
   Step poll() override {
@@ -230,9 +232,12 @@ class MergeReader final : public Reader {
     } else if (chunk->batch->num_rows() > 0) {
       const DataFile& file = runs_[run].file_at(chunk->begin);
       parse_file(file.stored.object.address, [&] {
-        buffers_[run].push(std::make_shared<Records>(std::move(chunk->batch), file.level, rules_,
-                                                     workspace_.pool()),
-                           chunk->begin, keys_left_);
+        Records records{.rows = chunk->batch,
+                        .keys = ascending_keys(*chunk->batch, rules_, workspace_.pool()),
+                        .sequence_numbers = chunk->sequence_numbers,
+                        .kinds = chunk->kinds,
+                        .file = &file};
+        buffers_[run].push(std::make_shared<Records>(std::move(records)), chunk->begin, keys_left_);
       });
     }
     return 0;

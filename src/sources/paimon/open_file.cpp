@@ -73,8 +73,9 @@ bool OpenFile::poll_vector() {
 
 void OpenFile::charge(arrow::MemoryPool* pool) {
   // Both live outside any pool. A buffer that is never touched counts for them and costs nothing.
-  if (!charge_ && uncharged_bytes_ > 0)
+  if (!charge_ && uncharged_bytes_ > 0) {
     charge_ = check(arrow::AllocateBuffer(uncharged_bytes_, pool));
+  }
 }
 
 void OpenFile::release() noexcept {

@@ -12,8 +12,9 @@ namespace widescan::paimon {
 
 std::shared_ptr<arrow::Schema> arrow_schema(const std::vector<Field>& columns) {
   arrow::FieldVector fields;
-  for (const Field& column : columns)
+  for (const Field& column : columns) {
     fields.push_back(arrow::field(column.name, column.type.arrow));
+  }
   return arrow::schema(std::move(fields));
 }
 

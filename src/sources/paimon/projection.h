@@ -13,10 +13,6 @@
 
 namespace widescan::paimon {
 
-// The columns that files of a table with a primary key have beside the table's.
-inline constexpr const char* kSequenceColumn = "_SEQUENCE_NUMBER";
-inline constexpr const char* kKindColumn = "_VALUE_KIND";
-
 /// Some columns of the table, and how to get them from files of each of its schemas.
 class Projection {
  public:

@@ -1,12 +1,8 @@
 #include "sources/paimon/run_reader.h"
 
 #include <arrow/array.h>
-#include <arrow/array/util.h>
 #include <arrow/buffer.h>
-#include <arrow/compute/api_vector.h>
-#include <arrow/compute/exec.h>
 #include <arrow/record_batch.h>
-#include <arrow/scalar.h>
 #include <arrow/util/bit_util.h>
 
 #include <algorithm>
@@ -14,10 +10,15 @@
 
 #include "core/arrow_check.h"
 #include "core/errors.h"
+#include "expr/take.h"
 #include "sources/paimon/versions.h"
 
 namespace widescan::paimon {
 namespace {
+
+// The columns that files of a table with a primary key have beside the table's.
+constexpr const char* kSequenceColumn = "_SEQUENCE_NUMBER";
+constexpr const char* kKindColumn = "_VALUE_KIND";
 
 constexpr size_t kMostFilesAhead = 3;
 constexpr size_t kMostRowGroupsAhead = 16;
@@ -38,17 +39,6 @@ int system_field(const OpenFile& open, const char* name, arrow::Type::type type)
   return index;
 }
 
-/// The column of `stored` with that name or, if it was not read, `otherwise` in each row.
-template <typename Number>
-std::shared_ptr<arrow::Array> system_column(const arrow::RecordBatch& stored, const char* name,
-                                            Number otherwise, arrow::MemoryPool* pool) {
-  if (auto column = stored.GetColumnByName(name)) return column;
-  std::shared_ptr values = check(arrow::AllocateBuffer(stored.num_rows() * sizeof(Number), pool));
-  std::fill_n(values->template mutable_data_as<Number>(), stored.num_rows(), otherwise);
-  return std::make_shared<typename arrow::CTypeTraits<Number>::ArrayType>(stored.num_rows(),
-                                                                          values);
-}
-
 /// Each of `deleted` and `kinds` may be null.
 std::shared_ptr<arrow::RecordBatch> drop_rows(std::shared_ptr<arrow::RecordBatch> batch,
                                               const DeletionVector* deleted, int64_t first_row,
@@ -62,14 +52,11 @@ std::shared_ptr<arrow::RecordBatch> drop_rows(std::shared_ptr<arrow::RecordBatch
       arrow::bit_util::ClearBit(bits->mutable_data(), row);
     }
   }
-  const auto kept = std::make_shared<arrow::BooleanArray>(rows, bits);
-  const int64_t kept_rows = kept->true_count();
-  if (kept_rows == rows) return batch;
-  if (batch->num_columns() == 0) return batch->Slice(0, kept_rows);
-  arrow::compute::ExecContext context(pool);
-  return check(arrow::compute::Filter(batch, kept, arrow::compute::FilterOptions::Defaults(),
-                                      &context))
-      .record_batch();
+  const std::shared_ptr<arrow::Schema> schema = batch->schema();
+  arrow::ArrayVector columns = batch->columns();
+  batch.reset();
+  const int64_t kept = expr::keep_rows(columns, arrow::BooleanArray(rows, bits), pool);
+  return arrow::RecordBatch::Make(schema, kept, std::move(columns));
 }
 
 }  // namespace
@@ -171,40 +158,32 @@ RunReader::Step RunReader::poll() {
   if (std::holds_alternative<Reader::Pending>(step)) return Reader::Pending{};
   if (const auto* needs = std::get_if<Reader::NeedsFloor>(&step)) return *needs;
 
-  const DataFile& file = group->open->file();
-  Chunk chunk{
-      parse_file(file.stored.object.address,
-                 [&] { return convert(std::get<0>(std::move(step)), *group->open, begin.row); }),
-      begin};
+  Chunk chunk = parse_file(group->open->file().stored.object.address, [&] {
+    return convert(std::get<0>(std::move(step)), *group->open, begin);
+  });
   place_ = next_file_if_past({begin.file, group->first.row + group->reader->row()});
   if (group->reader->at_end()) row_groups_.pop_front();
   return chunk;
 }
 
-std::shared_ptr<arrow::RecordBatch> RunReader::convert(std::shared_ptr<arrow::RecordBatch> stored,
-                                                       const OpenFile& open,
-                                                       int64_t first_row) const {
+RunReader::Chunk RunReader::convert(std::shared_ptr<arrow::RecordBatch> stored,
+                                    const OpenFile& open, Place begin) const {
   arrow::MemoryPool* const pool = workspace_.pool();
   const bool is_output = task_.purpose == Purpose::kOutput;
-  const auto kinds = is_output && open.file().may_have_retractions
-                         ? stored->GetColumnByName(kKindColumn)
-                         : nullptr;
+  const bool has_kinds = open.file().may_have_retractions;
+  const auto kinds = is_output && has_kinds ? stored->GetColumnByName(kKindColumn) : nullptr;
   if (const auto& vector = open.deletion_vector(); vector || kinds) {
     stored =
-        drop_rows(std::move(stored), vector ? &*vector : nullptr, first_row, kinds.get(), pool);
+        drop_rows(std::move(stored), vector ? &*vector : nullptr, begin.row, kinds.get(), pool);
   }
-  arrow::ArrayVector columns = task_.projection->apply(open.file(), *stored, pool);
-  std::shared_ptr<arrow::Schema> schema = task_.projection->schema();
-  if (!is_output) {
-    columns.push_back(system_column(*stored, kSequenceColumn, open.file().min_sequence, pool));
-    columns.push_back(
-        system_column(*stored, kKindColumn, static_cast<int8_t>(RowKind::kInsert), pool));
-    arrow::FieldVector fields = schema->fields();
-    fields.push_back(arrow::field(kSequenceColumn, arrow::int64()));
-    fields.push_back(arrow::field(kKindColumn, arrow::int8()));
-    schema = arrow::schema(std::move(fields));
-  }
-  return arrow::RecordBatch::Make(std::move(schema), stored->num_rows(), std::move(columns));
+  const Projection& projection = *task_.projection;
+  Chunk chunk{arrow::RecordBatch::Make(projection.schema(), stored->num_rows(),
+                                       projection.apply(open.file(), *stored, pool)),
+              begin};
+  if (is_output) return chunk;
+  chunk.sequence_numbers = stored->GetColumnByName(kSequenceColumn);
+  chunk.kinds = stored->GetColumnByName(kKindColumn);
+  return chunk;
 }
 
 void RunReader::read_ahead(std::span<RunReader> readers) {

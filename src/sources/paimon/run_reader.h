@@ -32,7 +32,7 @@ class RunReader {
   enum class Purpose {
     /// Just the projection's columns, without retractions.
     kOutput,
-    /// All records, with `_SEQUENCE_NUMBER` and `_VALUE_KIND` after those columns.
+    /// All records, with their sequence numbers and kinds.
     kMerge,
     /// The same, for a run whose sequence numbers lie wholly above or below those of each other
     /// run. Any one of them will then do for all, and the column is not read.
@@ -57,6 +57,10 @@ class RunReader {
   struct Chunk {
     std::shared_ptr<arrow::RecordBatch> batch;
     Place begin;
+    /// For kMerge only.
+    std::shared_ptr<arrow::Array> sequence_numbers;
+    /// Null if all rows are additions.
+    std::shared_ptr<arrow::Array> kinds;
   };
   struct End {};
   using Step = std::variant<Chunk, End, Reader::Pending, Reader::NeedsFloor>;
@@ -97,8 +101,8 @@ class RunReader {
   bool queue_next_row_group();
   RowGroup* current();
   std::vector<int> fields_to_read(const OpenFile& open) const;
-  std::shared_ptr<arrow::RecordBatch> convert(std::shared_ptr<arrow::RecordBatch> stored,
-                                              const OpenFile& open, int64_t first_row) const;
+  Chunk convert(std::shared_ptr<arrow::RecordBatch> stored, const OpenFile& open,
+                Place begin) const;
 
   Task task_;
   parquet::Workspace& workspace_;

@@ -61,11 +61,29 @@ char* put_text(char* out, std::string_view text) {
   return std::fill_n(std::ranges::copy(text, out).out, kTerminatorBytes, '\0');
 }
 
-/// Appends one column to each row's key, and moves each of `ends` past it.
+/// Where a column goes in keys of one width.
+struct FixedPlaces {
+  size_t first;
+  size_t width;
+
+  size_t at(int64_t row) const { return first + row * width; }
+  static void advance(int64_t /*row*/, size_t /*end*/) {}
+};
+
+/// The same in keys with text: each column goes where the last one ended.
+struct MovingPlaces {
+  size_t* ends;
+
+  size_t at(int64_t row) const { return ends[row]; }
+  void advance(int64_t row, size_t end) const { ends[row] = end; }
+};
+
+/// Writes one column into each row's key.
+template <typename Places>
 class ColumnWriter {
  public:
-  ColumnWriter(const arrow::Array& column, SortKeys::Order order, char* bytes, size_t* ends)
-      : column_(column), order_(order), bytes_(bytes), ends_(ends) {}
+  ColumnWriter(const arrow::Array& column, SortKeys::Order order, char* bytes, Places places)
+      : column_(column), order_(order), bytes_(bytes), places_(places) {}
 
   void write() const {
     switch (column_.type_id()) {
@@ -103,23 +121,32 @@ class ColumnWriter {
 
   template <typename Put>
   void each(Put put) const {
-    const int64_t rows = column_.length();
-    for (int64_t row = 0; row < rows; ++row) {
-      char* begin = bytes_ + ends_[row];
-      const bool is_null = order_.nullable && column_.IsNull(row);
-      if (order_.nullable) *begin++ = is_null ? 0 : 1;
+    // Copies, since a write through a char* could change any member for all the compiler knows.
+    const auto [nullable, descending] = order_;
+    const Places places = places_;
+    char* const bytes = bytes_;
+    for (int64_t row = 0, rows = column_.length(); row < rows; ++row) {
+      char* begin = bytes + places.at(row);
+      const bool is_null = nullable && column_.IsNull(row);
+      if (nullable) *begin++ = is_null ? 0 : 1;
       char* const end = put(begin, row);
       if (is_null) std::fill(begin, end, '\0');
-      if (order_.descending) std::transform(begin, end, begin, std::bit_not{});
-      ends_[row] = end - bytes_;
+      if (descending) std::transform(begin, end, begin, std::bit_not{});
+      places.advance(row, end - bytes);
     }
   }
 
   const arrow::Array& column_;
   const SortKeys::Order order_;
   char* const bytes_;
-  size_t* const ends_;
+  const Places places_;
 };
+
+/// What a column takes in a key, apart from its text.
+size_t fixed_bytes(const arrow::Array& column, SortKeys::Order order) {
+  return (order.nullable ? 1 : 0) +
+         (is_text(column) ? kTerminatorBytes : std::max(1, column.type()->bit_width() / 8));
+}
 
 }  // namespace
 
@@ -128,18 +155,24 @@ SortKeys::SortKeys(const arrow::ArrayVector& columns, int64_t rows, Order order,
     : offsets_(pool), bytes_(pool) {
   for (const auto& column : columns) {
     if (!order.nullable && column->null_count() > 0) throw failure("a primary key is null");
-    width_ += order.nullable ? 1 : 0;
-    width_ += is_text(*column) ? kTerminatorBytes : std::max(1, column->type()->bit_width() / 8);
+    width_ += fixed_bytes(*column, order);
+  }
+  if (std::ranges::none_of(columns, [](const auto& column) { return is_text(*column); })) {
+    bytes_.resize(rows * width_ + kPadding);
+    FixedPlaces places{0, width_};
+    for (const auto& column : columns) {
+      ColumnWriter(*column, order, bytes_.data(), places).write();
+      places.first += fixed_bytes(*column, order);
+    }
+    return;
   }
 
   // First each key's length, then where it starts, and at last where it ends.
-  Pooled<size_t> offsets(pool, rows + 1);
-  size_t* const ends = offsets.data() + 1;
-  std::fill_n(ends, rows, width_);
-  bool has_text = false;
+  offsets_.assign(rows + 1, width_);
+  offsets_[0] = 0;
+  size_t* const ends = offsets_.data() + 1;
   for (const auto& column : columns) {
     if (!is_text(*column)) continue;
-    has_text = true;
     for (int64_t row = 0; row < rows; ++row) {
       const std::string_view text = text_at(*column, row);
       ends[row] += text.size() + std::ranges::count(text, '\0');
@@ -147,8 +180,9 @@ SortKeys::SortKeys(const arrow::ArrayVector& columns, int64_t rows, Order order,
   }
   bytes_.resize(std::reduce(ends, ends + rows) + kPadding);
   std::exclusive_scan(ends, ends + rows, ends, size_t{0});
-  for (const auto& column : columns) ColumnWriter(*column, order, bytes_.data(), ends).write();
-  if (has_text) offsets_.swap(offsets);
+  for (const auto& column : columns) {
+    ColumnWriter(*column, order, bytes_.data(), MovingPlaces{ends}).write();
+  }
 }
 
 std::string SortKeys::of(const arrow::ScalarVector& values, Order order) {

@@ -6,7 +6,9 @@
 #include <arrow/util/endian.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
+#include <functional>
 #include <ranges>
 
 #include "core/arrow_check.h"
@@ -33,43 +35,59 @@ bool is_below(std::string_view left, std::string_view right) {
   return left_prefix != right_prefix ? left_prefix < right_prefix : left < right;
 }
 
-/// What is sorted in place of a row.
-struct Entry {
-  uint64_t prefix;
-  uint32_t stretch;
-  uint32_t row;
-};
-
-/// std::merge, but with no branch on the comparison, which runs that interleave make a coin toss.
+/// std::merge for entries that all differ, with no branch on the comparison, which runs that
+/// interleave make a coin toss. Each step then waits for the last, so it works from both ends.
 template <typename Less>
-void merge_entries(const Entry* left, const Entry* middle, const Entry* end, Entry* out,
+void merge_entries(const uint64_t* left, const uint64_t* middle, const uint64_t* end, uint64_t* out,
                    Less less) {
-  const Entry* right = middle;
-  while (left != middle && right != end) {
-    const bool takes_right = less(*right, *left);
-    *out++ = *(takes_right ? right : left);
-    right += takes_right;
-    left += !takes_right;
+  const uint64_t* left_end = middle;
+  const uint64_t* right = middle;
+  const uint64_t* right_end = end;
+  uint64_t* out_end = out + (end - left);
+  // In so few steps neither end can run out of either side, or meet the other.
+  while (const auto steps = std::min(left_end - left, right_end - right)) {
+    for (ptrdiff_t step = 0; step < steps; ++step) {
+      const bool right_is_first = less(*right, *left);
+      *out++ = right_is_first ? *right : *left;
+      right += right_is_first;
+      left += !right_is_first;
+
+      const bool left_is_last = less(right_end[-1], left_end[-1]);
+      *--out_end = left_is_last ? left_end[-1] : right_end[-1];
+      left_end -= left_is_last;
+      right_end -= !left_is_last;
+    }
   }
-  std::copy(right, end, std::copy(left, middle, out));
+  std::copy(right, right_end, std::copy(left, left_end, out));
 }
 
-arrow::ArrayVector select(const arrow::RecordBatch& batch, const std::vector<int>& columns) {
-  arrow::ArrayVector selected;
-  for (const int column : columns) selected.push_back(batch.column(column));
-  return selected;
+/// A system column of a whole window. `otherwise` gives the value for records that lack it.
+template <typename Value, typename Otherwise>
+Pooled<Value> system_column(const Window& window, std::shared_ptr<arrow::Array> Records::* column,
+                            Otherwise otherwise, arrow::MemoryPool* pool) {
+  int64_t rows = 0;
+  for (const Stretch& stretch : window) rows += stretch.size();
+  Pooled<Value> values(pool, rows);
+  Value* out = values.data();
+  for (const auto& [records, begin, end] : window) {
+    const std::shared_ptr<arrow::Array>& stored = (*records).*column;
+    out = stored ? std::copy_n(stored->data()->GetValues<Value>(1) + begin, end - begin, out)
+                 : std::fill_n(out, end - begin, otherwise(*records->file));
+  }
+  return values;
 }
 
 }  // namespace
 
-Records::Records(std::shared_ptr<arrow::RecordBatch> batch, int64_t file_level,
-                 const MergeRules& rules, arrow::MemoryPool* pool)
-    : rows(std::move(batch)),
-      level(file_level),
-      keys(select(*rows, rules.key_columns), rows->num_rows(), {}, pool) {
-  for (int64_t row = 1, count = rows->num_rows(); row < count; ++row) {
+SortKeys ascending_keys(const arrow::RecordBatch& rows, const MergeRules& rules,
+                        arrow::MemoryPool* pool) {
+  arrow::ArrayVector columns;
+  for (const int column : rules.key_columns) columns.push_back(rows.column(column));
+  SortKeys keys(columns, rows.num_rows(), {}, pool);
+  for (int64_t row = 1, count = rows.num_rows(); row < count; ++row) {
     if (!is_below(keys[row - 1], keys[row])) throw failure("its keys are not in ascending order");
   }
+  return keys;
 }
 
 int64_t Stretch::lower_bound(std::string_view key) const {
@@ -80,23 +98,15 @@ int64_t Stretch::lower_bound(std::string_view key) const {
 }
 
 Versions::Versions(const Window& window, const MergeRules& rules, arrow::MemoryPool* pool)
-    : window_(window), pool_(pool), rows_(pool), keys_(pool) {
-  kind_column_ = column(static_cast<int>(rules.columns.size()) + 1);
-  kinds_ = kind_column_->data()->GetValues<RowKind>(1);
-
-  // What all keys start with says nothing of their order.
-  const std::string_view least =
-      std::ranges::min(window | std::views::transform(&Stretch::first_key));
-  const std::string_view most =
-      std::ranges::max(window | std::views::transform(&Stretch::last_key));
-  const size_t shared_bytes = std::ranges::mismatch(least, most).in1 - least.begin();
-  if (window[0].records->keys.has_fixed_width() && least.size() - shared_bytes <= kPrefixBytes) {
-    sort_by_key<true>(shared_bytes);
-  } else {
-    sort_by_key<false>(shared_bytes);
-  }
+    : window_(window),
+      pool_(pool),
+      kinds_(system_column<RowKind>(
+          window, &Records::kinds, [](const DataFile&) { return RowKind::kInsert; }, pool)),
+      rows_(pool),
+      keys_(pool) {
+  sort_by_key();
   if (keys_.size() == rows_.size()) return;
-  sort_by_age(rules);
+  if (!is_sorted_by_age(rules)) sort_by_age(rules);
   if (rules.levels_are_merged) drop_deeper_levels();
 }
 
@@ -108,35 +118,56 @@ std::shared_ptr<arrow::Array> Versions::column(int index) const {
   return parts.size() == 1 ? parts[0] : check(arrow::Concatenate(parts, pool_));
 }
 
-template <bool kPrefixIsKey>
-void Versions::sort_by_key(size_t shared_bytes) {
-  const size_t count = kind_column_->length();
-  Pooled<Entry> entries(pool_, count);
-  std::vector<uint32_t> starts;
-  uint32_t next = 0;
-  for (const Stretch& stretch : window_) {
-    const auto index = static_cast<uint32_t>(starts.size());
-    starts.push_back(next);
-    for (int64_t row = stretch.begin; row < stretch.end; ++row, ++next) {
-      entries[next] = {prefix_of(stretch.records->keys[row], shared_bytes), index, next};
+// What is sorted in place of a row is one word: as much of its key as fits, and then its number.
+void Versions::sort_by_key() {
+  // What all keys start with says nothing of their order.
+  const std::string_view least =
+      std::ranges::min(window_ | std::views::transform(&Stretch::first_key));
+  const std::string_view most =
+      std::ranges::max(window_ | std::views::transform(&Stretch::last_key));
+  const size_t shared_bytes = std::ranges::mismatch(least, most).in1 - least.begin();
+  const size_t row_bits = std::bit_width(kinds_.size());
+  const uint64_t row_mask = (uint64_t{1} << row_bits) - 1;
+  const bool holds_whole_key = window_[0].records->keys.has_fixed_width() &&
+                               8 * (least.size() - shared_bytes) + row_bits <= 8 * kPrefixBytes;
+
+  Pooled<uint64_t> entries(pool_, kinds_.size());
+  Pooled<std::string_view> keys(pool_, holds_whole_key ? 0 : kinds_.size());
+  uint64_t number = 0;
+  for (const auto& [records, begin, end] : window_) {
+    for (int64_t row = begin; row < end; ++row, ++number) {
+      const std::string_view key = records->keys[row];
+      entries[number] = (prefix_of(key, shared_bytes) & ~row_mask) | number;
+      if (!holds_whole_key) keys[number] = key;
     }
   }
-  const auto key_of = [&](const Entry& entry) {
-    const Stretch& stretch = window_[entry.stretch];
-    return stretch.records->keys[stretch.begin + entry.row - starts[entry.stretch]];
-  };
-  const auto less = [&](const Entry& left, const Entry& right) {
-    if (kPrefixIsKey || left.prefix != right.prefix) return left.prefix < right.prefix;
-    return key_of(left) < key_of(right);
-  };
 
-  Pooled<Entry> merged(pool_, window_.size() > 1 ? count : 0);
-  const auto start = [&](size_t stretch) {
-    return stretch < starts.size() ? starts[stretch] : count;
+  const auto same_prefix = [=](uint64_t left, uint64_t right) {
+    return (left ^ right) <= row_mask;
   };
-  for (size_t width = 1; width < starts.size(); width *= 2) {
-    for (size_t i = 0; i < starts.size(); i += 2 * width) {
-      const Entry* const in = entries.data();
+  if (holds_whole_key) return sort_entries(std::move(entries), row_mask, std::less(), same_prefix);
+  const auto less = [&](uint64_t left, uint64_t right) {
+    if (!same_prefix(left, right)) return left < right;
+    return std::pair(keys[left & row_mask], left) < std::pair(keys[right & row_mask], right);
+  };
+  const auto same_key = [&](uint64_t left, uint64_t right) {
+    return same_prefix(left, right) && keys[left & row_mask] == keys[right & row_mask];
+  };
+  sort_entries(std::move(entries), row_mask, less, same_key);
+}
+
+template <typename Less, typename SameKey>
+void Versions::sort_entries(Pooled<uint64_t> entries, uint64_t row_mask, Less less,
+                            SameKey same_key) {
+  const size_t count = entries.size();
+  std::vector<size_t> starts = {0};
+  for (const Stretch& stretch : window_) starts.push_back(starts.back() + stretch.size());
+  const auto start = [&](size_t stretch) { return starts[std::min(stretch, window_.size())]; };
+
+  Pooled<uint64_t> merged(pool_, window_.size() > 1 ? count : 0);
+  for (size_t width = 1; width < window_.size(); width *= 2) {
+    for (size_t i = 0; i < window_.size(); i += 2 * width) {
+      const uint64_t* const in = entries.data();
       merge_entries(in + start(i), in + start(i + width), in + start(i + 2 * width),
                     merged.data() + start(i), less);
     }
@@ -148,26 +179,37 @@ void Versions::sort_by_key(size_t shared_bytes) {
   size_t key_count = 0;
   uint32_t begin = 0;
   for (uint32_t i = 0; i < count; ++i) {
-    rows_[i] = entries[i].row;
+    rows_[i] = entries[i] & row_mask;
     keys_[key_count] = {begin, i + 1, begin == i};
-    const bool ends_key = i + 1 == count || less(entries[i], entries[i + 1]);
+    const bool ends_key = i + 1 == count || !same_key(entries[i], entries[i + 1]);
     key_count += ends_key;
-    begin = ends_key ? i + 1 : begin;
+    begin = std::max(begin, ends_key * (i + 1));  // A branch here would be a coin toss too.
   }
   keys_.resize(key_count);
 }
 
+/// Whether the order of the stretches, in which sort_by_key() leaves a key's rows, is that of age.
+bool Versions::is_sorted_by_age(const MergeRules& rules) const {
+  const auto has_numbers = [](const Stretch& stretch) {
+    return stretch.records->sequence_numbers != nullptr;
+  };
+  const auto age = [](const Stretch& stretch) { return stretch.records->file->min_sequence; };
+  return rules.sequence_columns.empty() && std::ranges::none_of(window_, has_numbers) &&
+         std::ranges::is_sorted(window_, {}, age);
+}
+
 void Versions::sort_by_age(const MergeRules& rules) {
-  const auto number_column = column(static_cast<int>(rules.columns.size()));
-  const auto* const numbers = number_column->data()->GetValues<int64_t>(1);
+  const Pooled<int64_t> numbers = system_column<int64_t>(
+      window_, &Records::sequence_numbers, std::mem_fn(&DataFile::min_sequence), pool_);
   arrow::ArrayVector fields;
   for (const int index : rules.sequence_columns) fields.push_back(column(index));
   const SortKeys sequence(fields, fields.empty() ? 0 : std::ssize(rows_),
                           {.nullable = true, .descending = rules.sequence_descends}, pool_);
 
   const auto is_older = [&](uint32_t left, uint32_t right) {
-    if (!fields.empty() && sequence[left] != sequence[right])
+    if (!fields.empty() && sequence[left] != sequence[right]) {
       return sequence[left] < sequence[right];
+    }
     if (numbers[left] != numbers[right]) return numbers[left] < numbers[right];
     return is_retraction(kinds_[left]) && !is_retraction(kinds_[right]);
   };
@@ -182,8 +224,9 @@ void Versions::sort_by_age(const MergeRules& rules) {
 void Versions::drop_deeper_levels() {
   Pooled<int64_t> levels(pool_);
   levels.reserve(rows_.size());
-  for (const Stretch& stretch : window_)
-    levels.insert(levels.end(), stretch.size(), stretch.records->level);
+  for (const Stretch& stretch : window_) {
+    levels.insert(levels.end(), stretch.size(), stretch.records->file->level);
+  }
   for (Key& key : keys_) {
     const std::span versions(rows_.data() + key.begin, rows_.data() + key.end);
     int64_t top_level = INT64_MAX;

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "sources/paimon/data_file.h"
 #include "sources/paimon/merge_rules.h"
 #include "sources/paimon/pooled.h"
 #include "sources/paimon/sort_keys.h"
@@ -22,15 +23,19 @@ inline bool is_retraction(RowKind kind) {
 
 /// Consecutive records of one data file.
 struct Records {
-  /// `batch` has the rules' columns, then `_SEQUENCE_NUMBER` and `_VALUE_KIND`. Throws unless its
-  /// keys ascend.
-  Records(std::shared_ptr<arrow::RecordBatch> batch, int64_t file_level, const MergeRules& rules,
-          arrow::MemoryPool* pool);
-
+  /// In the rules' columns.
   std::shared_ptr<arrow::RecordBatch> rows;
-  int64_t level;
   SortKeys keys;
+  /// Null if the file's least will do for all.
+  std::shared_ptr<arrow::Array> sequence_numbers;
+  /// Null if all are additions.
+  std::shared_ptr<arrow::Array> kinds;
+  const DataFile* file = nullptr;
 };
+
+/// The keys of `rows`, which has the rules' columns. Throws unless they ascend.
+SortKeys ascending_keys(const arrow::RecordBatch& rows, const MergeRules& rules,
+                        arrow::MemoryPool* pool);
 
 /// Some of them. Never empty.
 struct Stretch {
@@ -70,15 +75,17 @@ class Versions {
   arrow::MemoryPool* pool() const { return pool_; }
 
  private:
-  template <bool kPrefixIsKey>
-  void sort_by_key(size_t shared_bytes);
+  void sort_by_key();
+  /// Sorts `entries`, which hold the rows' numbers under `row_mask`, and finds the keys' borders.
+  template <typename Less, typename SameKey>
+  void sort_entries(Pooled<uint64_t> entries, uint64_t row_mask, Less less, SameKey same_key);
+  bool is_sorted_by_age(const MergeRules& rules) const;
   void sort_by_age(const MergeRules& rules);
   void drop_deeper_levels();
 
   const Window& window_;
   arrow::MemoryPool* const pool_;
-  std::shared_ptr<arrow::Array> kind_column_;
-  const RowKind* kinds_ = nullptr;
+  Pooled<RowKind> kinds_;
   Pooled<uint32_t> rows_;
   Pooled<Key> keys_;
 };

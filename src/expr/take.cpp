@@ -1,0 +1,122 @@
+#include "expr/take.h"
+
+#include <arrow/array/array_binary.h>
+#include <arrow/array/array_primitive.h>
+#include <arrow/array/builder_base.h>
+#include <arrow/array/util.h>
+#include <arrow/buffer.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/exec.h>
+#include <arrow/util/bitmap_generate.h>
+#include <arrow/util/bitmap_ops.h>
+#include <arrow/util/bitmap_reader.h>
+
+#include <bit>
+#include <cstring>
+#include <span>
+
+#include "core/arrow_check.h"
+
+namespace widescan::expr {
+namespace {
+
+using BufferPtr = std::shared_ptr<arrow::Buffer>;
+
+/// `mask` has `count` true rows.
+arrow::UInt32Array true_rows(const arrow::BooleanArray& mask, int64_t count,
+                             arrow::MemoryPool* pool) {
+  BufferPtr bits = mask.values();
+  if (mask.null_count() > 0) {
+    bits =
+        check(arrow::internal::BitmapAnd(pool, bits->data(), mask.offset(), mask.null_bitmap_data(),
+                                         mask.offset(), mask.length(), mask.offset()));
+  }
+  const BufferPtr rows = check(arrow::AllocateBuffer(count * sizeof(uint32_t), pool));
+  auto* out = rows->mutable_data_as<uint32_t>();
+  arrow::internal::BitmapUInt64Reader words(bits->data(), mask.offset(), mask.length());
+  while (words.position() < words.length()) {
+    const auto first = static_cast<uint32_t>(words.position());
+    for (uint64_t word = words.NextWord(); word != 0; word &= word - 1) {
+      *out++ = first + std::countr_zero(word);
+    }
+  }
+  return {count, rows};
+}
+
+BufferPtr take_validity(const arrow::Array& values, std::span<const uint32_t> rows,
+                        arrow::MemoryPool* pool) {
+  if (values.null_count() == 0) return nullptr;
+  const BufferPtr bits = check(arrow::AllocateEmptyBitmap(std::ssize(rows), pool));
+  auto row = rows.begin();
+  arrow::internal::GenerateBitsUnrolled(bits->mutable_data(), 0, std::ssize(rows),
+                                        [&] { return values.IsValid(*row++); });
+  return bits;
+}
+
+std::shared_ptr<arrow::Array> take_text(const arrow::BinaryArray& values,
+                                        std::span<const uint32_t> rows, arrow::MemoryPool* pool) {
+  const int32_t* const starts = values.raw_value_offsets();
+  const BufferPtr offsets = check(arrow::AllocateBuffer((rows.size() + 1) * sizeof(int32_t), pool));
+  auto* offset = offsets->mutable_data_as<int32_t>();
+  int32_t total_bytes = *offset++ = 0;
+  for (const uint32_t row : rows) *offset++ = total_bytes += starts[row + 1] - starts[row];
+
+  // A copy of a fixed size needs no call and no branch, and the next one overwrites its excess.
+  constexpr int64_t kShortBytes = 32;
+  const std::shared_ptr<arrow::ResizableBuffer> bytes =
+      check(arrow::AllocateResizableBuffer(total_bytes + kShortBytes, pool));
+  const uint8_t* const in = values.raw_data();
+  const int64_t last_short_start = starts[values.length()] - kShortBytes;
+  uint8_t* out = bytes->mutable_data();
+  for (const uint32_t row : rows) {
+    const int32_t start = starts[row];
+    const int32_t size = starts[row + 1] - start;
+    if (size <= kShortBytes && start <= last_short_start) {
+      std::memcpy(out, in + start, kShortBytes);
+    } else {
+      std::copy_n(in + start, size, out);
+    }
+    out += size;
+  }
+  check(bytes->Resize(total_bytes, /*shrink_to_fit=*/false));
+  return arrow::MakeArray(arrow::ArrayData::Make(
+      values.type(), std::ssize(rows), {take_validity(values, rows, pool), offsets, bytes}));
+}
+
+/// Arrow has no kernel for string views, nor for types that hold them.
+std::shared_ptr<arrow::Array> take_one_by_one(const arrow::Array& values,
+                                              const arrow::UInt32Array& rows,
+                                              arrow::MemoryPool* pool) {
+  const auto builder = check(arrow::MakeBuilder(values.type(), pool));
+  const arrow::ArraySpan span(*values.data());
+  for (const std::optional<uint32_t> row : rows) {
+    check(row ? builder->AppendArraySlice(span, *row, 1) : builder->AppendNull());
+  }
+  return check(builder->Finish());
+}
+
+}  // namespace
+
+std::shared_ptr<arrow::Array> take(const arrow::Array& values, const arrow::UInt32Array& rows,
+                                   arrow::MemoryPool* pool) {
+  if (arrow::is_binary_like(values.type_id()) && rows.length() > 0 && rows.null_count() == 0) {
+    return take_text(static_cast<const arrow::BinaryArray&>(values),
+                     {rows.raw_values(), static_cast<size_t>(rows.length())}, pool);
+  }
+  arrow::compute::ExecContext execution(pool);
+  auto taken =
+      arrow::compute::Take(values, rows, arrow::compute::TakeOptions::NoBoundsCheck(), &execution);
+  if (taken.status().IsNotImplemented()) return take_one_by_one(values, rows, pool);
+  return check(std::move(taken));
+}
+
+int64_t keep_rows(arrow::ArrayVector& columns, const arrow::BooleanArray& mask,
+                  arrow::MemoryPool* pool) {
+  const int64_t count = mask.true_count();
+  if (count == mask.length() || columns.empty()) return count;
+  const arrow::UInt32Array rows = true_rows(mask, count, pool);
+  for (auto& column : columns) column = take(*column, rows, pool);
+  return count;
+}
+
+}  // namespace widescan::expr

@@ -1,0 +1,50 @@
+#include "expr/take.h"
+
+#include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "core/arrow_check.h"
+
+namespace widescan::expr {
+namespace {
+
+TEST(KeepRows, AgreesWithArrowsFilter) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 2000; ++round) {
+    const bool has_nulls = round % 2 == 0;
+    const auto is_null = [&] { return has_nulls && random() % 4 == 0; };
+    const int64_t rows = random() % 200;
+    arrow::StringBuilder texts;
+    arrow::Int64Builder numbers;
+    arrow::BooleanBuilder flags;
+    for (int64_t row = 0; row < rows; ++row) {
+      std::string text(random() % (1 + round % 50), '\0');
+      for (char& letter : text) letter = static_cast<char>('a' + random() % 26);
+      check(is_null() ? texts.AppendNull() : texts.Append(text));
+      check(is_null() ? numbers.AppendNull() : numbers.Append(row));
+      check(is_null() ? flags.AppendNull() : flags.Append(random() % 8 < round % 9U));
+    }
+    const int64_t first = random() % (rows + 1);
+    const int64_t length = random() % (rows - first + 1);
+    const arrow::ArrayVector whole = {check(texts.Finish())->Slice(first, length),
+                                      check(numbers.Finish())->Slice(first, length)};
+    const arrow::BooleanArray mask(check(flags.Finish())->Slice(first, length)->data());
+
+    arrow::ArrayVector kept = whole;
+    ASSERT_EQ(keep_rows(kept, mask, arrow::default_memory_pool()), mask.true_count());
+    for (size_t i = 0; i < whole.size(); ++i) {
+      check(kept[i]->ValidateFull());
+      const auto expected = check(arrow::compute::Filter(whole[i], mask)).make_array();
+      ASSERT_TRUE(kept[i]->Equals(expected)) << round;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace widescan::expr
