@@ -57,7 +57,8 @@ class OutputStore {
 
   /// Whether the file, of `bytes`, is still there, hidden or published.
   virtual bool holds(const std::string& address, const std::string& handle, int64_t bytes) = 0;
-  virtual void publish(const std::string& address, const std::string& handle) = 0;
+  /// Returns false if it is lost.
+  [[nodiscard]] virtual bool publish(const std::string& address, const std::string& handle) = 0;
   /// Does nothing to a file that is published.
   virtual void discard(const std::string& address, const std::string& handle) = 0;
 };

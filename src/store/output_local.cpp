@@ -167,13 +167,14 @@ class LocalOutputStore final : public OutputStore {
     return is_whole(hidden_file(address, handle)) || is_whole(address);
   }
 
-  void publish(const std::string& address, const std::string& handle) override {
+  bool publish(const std::string& address, const std::string& handle) override {
     const path hidden = hidden_file(address, handle);
-    if (::rename(hidden.c_str(), address.c_str()) != 0 &&
-        (errno != ENOENT || ::access(address.c_str(), F_OK) != 0)) {
-      throw system_error("publish", address);
+    if (::rename(hidden.c_str(), address.c_str()) != 0) {
+      if (errno != ENOENT) throw system_error("publish", address);
+      if (::access(address.c_str(), F_OK) != 0) return false;
     }
     sync_folder(hidden.parent_path());
+    return true;
   }
 
   void discard(const std::string& address, const std::string& handle) override {

@@ -92,15 +92,16 @@ class S3OutputStore final : public OutputStore {
     return see_through(std::move(request)).status != 404 || is_completed(address, upload);
   }
 
-  void publish(const std::string& address, const std::string& handle) override {
-    complete(address, UploadState::parse(address, handle), true);
+  bool publish(const std::string& address, const std::string& handle) override {
+    return complete(address, UploadState::parse(address, handle), true);
   }
 
   void discard(const std::string& address, const std::string& handle) override {
     abort(address, UploadState::parse(address, handle));
   }
 
-  void complete(const std::string& address, const UploadState& upload, bool replace) {
+  /// Returns false if the upload is lost.
+  bool complete(const std::string& address, const UploadState& upload, bool replace) {
     std::string parts = "<CompleteMultipartUpload>";
     for (size_t i = 0; i < upload.tags.size(); ++i) {
       parts += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", i + 1,
@@ -114,11 +115,13 @@ class S3OutputStore final : public OutputStore {
     const net::HttpResponse reply = see_through(std::move(request));
     if (reply.status == 501 && !replace) {
       if (look(address).ok()) throw already_exists_error(address);
-      complete(address, upload, true);
-      return;
+      return complete(address, upload, true);
     }
     // A try whose reply was lost may have succeeded, and so may another process.
-    if (reply.ok() || (reply.status / 100 == 4 && is_completed(address, upload))) return;
+    if (reply.ok() || (reply.status / 100 == 4 && is_completed(address, upload))) return true;
+    // MinIO may drop an upload's parts when a client hangs up while it is being completed.
+    const std::string code = xml_text(reply.body, "Code");
+    if (code == "NoSuchUpload" || code == "InvalidPart") return false;
     throw reply.status == 412 ? already_exists_error(address)
                               : service.error("publish", address, reply);
   }
@@ -207,7 +210,10 @@ class Upload final : public Output {
   }
 
   void publish(bool replace) override {
-    if (!is_kept_) store_.complete(address_, state_, replace);
+    if (!is_kept_ && !store_.complete(address_, state_, replace)) {
+      throw Error(Fault::kTransient,
+                  fmt::format("cannot publish {}: the server has lost its upload", address_));
+    }
     is_kept_ = true;
   }
 

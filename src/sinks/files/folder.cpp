@@ -12,6 +12,7 @@ namespace {
 
 using journal::Job;
 
+constexpr const char* kAfreshHint = "to start afresh, pass --overwrite without --resume";
 constexpr const char* kNewRunHint =
     "to replace it, give every shard --overwrite and a new --run-id, such as the time";
 
@@ -90,7 +91,7 @@ Folder::Verdict Folder::admit(const Job& job) const {
     throw Error(Fault::kUsage,
                 fmt::format("cannot continue the export begun in {} at {}: {}", address(),
                             unfinished->started, *change),
-                mode_.shard ? kNewRunHint : "to start afresh, pass --overwrite without --resume");
+                mode_.shard ? kNewRunHint : kAfreshHint);
   }
 
   if (may_continue() && manifest_ && manifest_->job.run_id == job.run_id) {
@@ -169,13 +170,18 @@ bool Folder::begin(Job job, Coverage coverage) {
 
 void Folder::expect_parts(const journal::Step& step) const {
   for (const journal::Part& part : step.parts) {
-    if (journal_.outputs().holds(journal_.address(part.name), part.handle, part.bytes)) continue;
-    throw Error(Fault::kFailed,
-                fmt::format("the unfinished export in {} has lost {}: its hidden file was deleted "
-                            "or cut, or its upload aborted",
-                            address(), part.name),
-                mode_.shard ? kNewRunHint : "to start afresh, pass --overwrite without --resume");
+    if (!journal_.outputs().holds(journal_.address(part.name), part.handle, part.bytes)) {
+      throw lost_part_error(part);
+    }
   }
+}
+
+Error Folder::lost_part_error(const journal::Part& part) const {
+  return {Fault::kFailed,
+          fmt::format("the unfinished export in {} has lost {}: its hidden file was deleted or "
+                      "cut, or its upload aborted",
+                      address(), part.name),
+          mode_.shard ? kNewRunHint : kAfreshHint};
 }
 
 void Folder::discard(const journal::Part& part) {

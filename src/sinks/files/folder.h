@@ -72,6 +72,7 @@ class Folder {
   void refuse_unless_empty() const;
 
   void expect_parts(const journal::Step& step) const;
+  Error lost_part_error(const journal::Part& part) const;
   Manifest gather(const std::vector<std::string>& receipts) const;
   void name_parts(const std::vector<std::string>& tips, const Manifest& manifest);
   void remove_all_but(const Manifest& published);

@@ -92,7 +92,9 @@ void Folder::name_parts(const std::vector<std::string>& tips, const Manifest& ma
     journal_.follow(tip, [&](const journal::Step& step) {
       for (const journal::Part& part : step.parts) {
         if (!lists(manifest, part.name)) continue;
-        journal_.outputs().publish(journal_.address(part.name), part.handle);
+        if (!journal_.outputs().publish(journal_.address(part.name), part.handle)) {
+          throw lost_part_error(part);
+        }
       }
     });
   }

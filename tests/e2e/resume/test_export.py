@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness import cql_proxy
+from harness.s3_gateway import Gateway
 from harness.server import wait_until
 from oracle.paimon import assert_same_rows, rows_of, seeded_tables
 
@@ -41,6 +42,10 @@ def kill_until_done(place, command, settings, longest):
         if process.returncode == 0:
             assert kills > 0
             return json.loads(said.splitlines()[-1])
+        if place.address.startswith("s3:") and "has lost part" in said:
+            # MinIO may drop an upload whose completion the kill cut short.
+            place.files.delete_dir(place.path)
+            continue
         assert process.returncode == -signal.SIGKILL, said
     raise AssertionError("the export makes no headway")
 
@@ -172,6 +177,18 @@ def test_a_lost_part_is_noticed_before_any_row(widescan, stop_midway, disk, lake
     result = widescan(*command, "--json").expect(3)
     assert part["name"] in result.summary["error"]
     assert result.summary["rows_read"] == 0
+
+
+def test_an_upload_that_the_server_lost_says_how_to_go_on(widescan, minio, s3, lake):
+    command = ["export", lake, "--to", s3.address, "--file-size", "256KiB"]
+    with Gateway(minio) as gateway:
+        gateway.faults["POST .*part-000001.*uploadId"] = (400, "InvalidPart")
+        result = widescan(*command, env=gateway.environment).expect(3)
+    assert "has lost part-000001" in result.stderr
+    assert "--overwrite" in result.stderr
+
+    widescan(*command, "--overwrite", env=s3.env).expect(0)
+    assert s3.published() == pq.read_table(lake)
 
 
 def begin_export(widescan, table, place):
