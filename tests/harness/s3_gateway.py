@@ -1,6 +1,7 @@
 """An HTTP server in front of MinIO that watches uploads and can spoil a request."""
 
 import re
+import ssl
 import threading
 from collections.abc import Callable
 from contextlib import closing
@@ -20,10 +21,15 @@ _ONE_REQUEST = {"Connection": "close"}
 class Gateway(HttpServer):
     """A fault comes from `faults`, or else from `script`. Both see a request as "METHOD PATH"."""
 
-    def __init__(self, minio: Minio, script: Callable[[str], Fault | None] = lambda _: None):
-        super().__init__()
+    def __init__(
+        self,
+        minio: Minio,
+        script: Callable[[str], Fault | None] = lambda _: None,
+        tls: ssl.SSLContext | None = None,
+    ):
+        super().__init__(tls)
         self._minio = minio
-        self.environment = minio.environment(self.address)
+        self.environment = minio.environment() | {"AWS_ENDPOINT_URL": self.url}
         self.faults: dict[str, Fault] = {}  # By a pattern for the request. Each fires once.
         self.open_uploads: set[str] = set()
         self.completed: list[str] = []

@@ -8,7 +8,7 @@ import pytest
 from pyarrow.fs import FileSelector
 
 from harness.s3_gateway import Gateway
-from harness.server import LOOPBACK, wait_until
+from harness.server import wait_until
 
 MIB = 2**20
 
@@ -150,15 +150,11 @@ def test_a_missing_bucket(widescan, gateway, unique_name, orders):
 def test_a_private_authority_is_trusted_only_from_its_bundle(
     widescan, minio, bucket, orders, certificates, tmp_path
 ):
-    gateway = Gateway(minio)
-    gateway.socket = certificates.server_context().wrap_socket(gateway.socket, server_side=True)
-    env = gateway.environment | {"AWS_ENDPOINT_URL": f"https://{LOOPBACK}:{gateway.server_port}"}
-
     def export_trusting(bundle):
         command = ["export", orders, "--limit", 1, "--to", f"s3://{bucket}/out.csv"]
-        return widescan(*command, env=env | {"AWS_CA_BUNDLE": str(bundle)})
+        return widescan(*command, env=gateway.environment | {"AWS_CA_BUNDLE": str(bundle)})
 
-    with gateway:
+    with Gateway(minio, tls=certificates.server_context()) as gateway:
         assert "AWS_CA_BUNDLE" in export_trusting("").expect(3).stderr
         assert "absent.pem" in export_trusting(tmp_path / "absent.pem").expect(3).stderr
         export_trusting(certificates.ca_pem).expect(0)
