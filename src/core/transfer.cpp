@@ -97,7 +97,12 @@ Delivery deliver(Context& context, const std::shared_ptr<const Plan>& plan, Scan
   if (const auto missing = receipts.ledger().remaining(plan->splits()); !missing.empty()) {
     throw failure("{} was read but never became durable", plan->name(missing.front()));
   }
-  plan->confirm();
+  try {
+    plan->confirm();
+  } catch (const Error& error) {
+    if (recorder != nullptr && error.fault() == Fault::kFailed) recorder->revoke();
+    throw;
+  }
   context.throw_if_stopped();
   return {receipts.ledger().rows(), !receipts.any_failed()};
 }

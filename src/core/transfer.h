@@ -18,6 +18,8 @@ class Recorder {
   virtual void record(const std::string& unit, Interval positions, int64_t rows) = 0;
   /// All that is durable has now been recorded.
   virtual void checkpoint() = 0;
+  /// The table changed under the scan, so no later process may build on what was recorded.
+  virtual void revoke() = 0;
 };
 
 struct Delivery {

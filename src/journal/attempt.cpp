@@ -71,6 +71,16 @@ void Attempt::checkpoint() {
   if (is_due) save();
 }
 
+void Attempt::revoke() {
+  rows_ = 0;
+  has_news_ = false;
+  journal_.erase_shard(job_, shard_, [&](const Step& step) {
+    for (const Part& part : step.parts) {
+      journal_.outputs().discard(journal_.address(part.name), part.handle);
+    }
+  });
+}
+
 void Attempt::save() {
   if (!has_news_) return;
   // Where writing is slow, write less often, so that it takes about a hundredth of the time.

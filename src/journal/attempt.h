@@ -45,6 +45,8 @@ class Attempt final : public Recorder {
 
   void record(const std::string& unit, Interval positions, int64_t rows) override;
   void checkpoint() override;
+  /// Deletes the shard's steps, and their hidden parts.
+  void revoke() override;
   /// Writes a step now, if there is anything new.
   void save();
   /// The same after a failure, which no other should hide. Returns whether all of rows() is saved.

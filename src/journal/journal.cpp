@@ -170,6 +170,11 @@ void Journal::erase(const Job& job, const OnStep& discard) {
   names_.clear();
 }
 
+void Journal::erase_shard(const Job& job, int shard, const OnStep& discard) {
+  remove_files(names_from(shard_prefix(job, shard)), discard);
+  refresh();
+}
+
 std::string Journal::step_name(const Job& job, int shard, int64_t number, std::string_view attempt,
                                bool is_receipt) {
   return fmt::format("{}{:0{}}-{}{}", shard_prefix(job, shard), number, kNumberDigits, attempt,

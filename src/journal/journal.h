@@ -61,6 +61,8 @@ class Journal {
   std::vector<std::string> commit(const Job& job);
   /// Deletes the job's files, after showing `discard` its steps. Safe to repeat.
   void erase(const Job& job, const OnStep& discard);
+  /// The same for the steps of one shard.
+  void erase_shard(const Job& job, int shard, const OnStep& discard);
 
   /// A name for a step that sorts by shard, and then by `number`.
   static std::string step_name(const Job& job, int shard, int64_t number, std::string_view attempt,

@@ -285,7 +285,7 @@ class TablePlan final : public Plan {
       return key_pruner_.may_match(file, footer, row_group) &&
              may_hold(section.keys, file.schema->sort_fields().at(0), footer, row_group);
     };
-    // Twice an even share: with smaller requests, the connections take more memory than their data.
+    // Twice an even share, for fewer and larger requests.
     const int64_t run_bytes = memory_bytes() / ((std::ssize(section.runs) + 1) / 2);
     Merge merge{.keys = section.keys, .rules = &*rules_, .schema = schema()};
     for (const Run& run : section.runs) {

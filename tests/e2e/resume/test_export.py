@@ -152,6 +152,25 @@ def test_a_recreated_table_is_refused(widescan, stop_midway, disk, keyspace):
     assert "the table" in widescan(*command).expect(2).stderr
 
 
+def test_a_run_that_saw_its_table_emptied_cannot_be_continued(widescan, cassandra, disk, keyspace):
+    table = keyspace.table("id int PRIMARY KEY")
+    rows = [(n,) for n in range(500)]
+    table.insert("id", rows)
+
+    def script(_page):
+        if len(proxy.pages) == 25:
+            table.execute("TRUNCATE {t}")
+
+    flags = ["--to", disk.address, "--splits", 50, "--parallelism", 1]
+    with cql_proxy.CqlProxy(cassandra.host, cassandra.port, script) as proxy:
+        result = widescan("export", table.through(proxy.address), *flags)
+    assert "truncated" in result.expect(3).stderr
+
+    table.insert("id", rows)
+    widescan("export", table.address, *flags, "--resume").expect(0)
+    assert sorted(disk.published()["id"].to_pylist()) == list(range(500))
+
+
 def test_a_live_run_keeps_others_out(widescan, out, lake):
     command = ["export", lake, "--to", out.address, *SMALL_PARTS]
     with widescan.start(*command, "--max-rate", 300, env=out.env):
