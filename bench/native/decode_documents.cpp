@@ -1,7 +1,7 @@
-// Usage: decode_documents GRAPH INDEX
+// Usage: decode_documents GRAPH INDEX PASSES
 //
 // Records the cells that a reindex fetches. Then, on one thread and with no server, turns them into
-// the bodies of bulk requests, and prints how long that took.
+// the bodies of bulk requests PASSES times over, and prints how long that took.
 
 #include <arrow/array/array_binary.h>
 #include <arrow/record_batch.h>
@@ -62,7 +62,7 @@ int64_t decode(const std::vector<std::string>& pages, cql::RowDecoder& decoder) 
   return documents;
 }
 
-void run(const std::string& source, const std::string& index_name) {
+void run(const std::string& source, const std::string& index_name, int passes) {
   Context context(Budget::create(256 * kMiB));
   const janusgraph::Address address = janusgraph::Address::parse(source).value();
   const janusgraph::Graph graph(context, address, {}, std::nullopt, std::nullopt);
@@ -71,7 +71,10 @@ void run(const std::string& source, const std::string& index_name) {
 
   const std::clock_t cpu_before = std::clock();
   const Stopwatch stopwatch;
-  const int64_t documents = decode(pages, *index.selection().make_decoder({}));
+  int64_t documents = 0;
+  for (int pass = 0; pass < passes; ++pass) {
+    documents += decode(pages, *index.selection().make_decoder({}));
+  }
   fmt::println(R"({{"rows": {}, "seconds": {}, "cpu_seconds": {}}})", documents,
                stopwatch.seconds(),
                static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC);
@@ -81,6 +84,6 @@ void run(const std::string& source, const std::string& index_name) {
 }  // namespace widescan
 
 int main(int count, char** arguments) {
-  if (count != 3) return 2;
-  widescan::run(arguments[1], arguments[2]);
+  if (count != 4) return 2;
+  widescan::run(arguments[1], arguments[2], std::stoi(arguments[3]));
 }
