@@ -21,6 +21,11 @@ namespace {
 
 /// Rows of more than this, as Arrow holds them, make a row group that other readers choke on.
 constexpr int64_t kLargestRowGroupBytes = 128 * kMiB;
+/// Enough for a reader to fetch a column efficiently. More only takes memory, which is slow to
+/// touch for the first time.
+constexpr int64_t kAmpleChunkBytes = 4 * kMiB;
+/// It compresses as well as a larger one, and stays in a core's cache meanwhile.
+constexpr int64_t kLargestPageBytes = 256 * kKiB;
 /// Longer minima and maxima are left out of the footer.
 constexpr int64_t kLongestStatistic = 128;
 /// One column of one row group, in the footer as it is gathered and once more as it is written.
@@ -40,6 +45,11 @@ int64_t count_leaves(const arrow::FieldVector& fields) {
     leaves += std::max<int64_t>(1, count_leaves(type->fields()));
   }
   return leaves;
+}
+
+/// The most rows in a row group, in bytes as Arrow holds them.
+int64_t row_group_bytes(int64_t leaves) {
+  return std::clamp(leaves * kAmpleChunkBytes, 4 * kAmpleChunkBytes, kLargestRowGroupBytes);
 }
 
 /// Has Arrow encode columns on the job's pool, and not on threads of its own.
@@ -132,7 +142,7 @@ class ParquetEncoder final : public Encoder {
         ->enable_page_checksum()
         ->max_row_group_length(INT32_MAX)
         ->max_statistics_size(kLongestStatistic)
-        ->data_pagesize(std::clamp(column_bytes / 16, 4 * kKiB, kMiB))
+        ->data_pagesize(std::clamp(column_bytes / 16, 4 * kKiB, kLargestPageBytes))
         // Its hash table takes many times the dictionary's size.
         ->dictionary_pagesize_limit(std::min(column_bytes / 64, 256 * kKiB))
         // It would grow with every page until the file ends.
@@ -145,7 +155,7 @@ class ParquetEncoder final : public Encoder {
     // A quarter is the footer's, and a quarter is for buffers to grow into during the next slice.
     if (pool_.bytes_allocated() >= setup_.memory_bytes / 2) return true;
     // The first row group shows how well the rows compress, so it must not fill a file.
-    return input_bytes_ >= kLargestRowGroupBytes ||
+    return input_bytes_ >= row_group_bytes(leaves_) ||
            (!shrinkage_ && input_bytes_ >= setup_.file_bytes / 2);
   }
 
@@ -153,8 +163,9 @@ class ParquetEncoder final : public Encoder {
   void close_row_group(const Close& close) {
     const int64_t before = stream_->bytes();
     stream_->confirm(close());
-    if (input_bytes_ > 0)
+    if (input_bytes_ > 0) {
       shrinkage_ = static_cast<double>(stream_->bytes() - before) / input_bytes_;
+    }
     input_bytes_ = 0;
   }
 
@@ -174,7 +185,7 @@ class ParquetEncoder final : public Encoder {
 
 Encoder::Appetite parquet_appetite(const arrow::Schema& schema) {
   const int64_t leaves = count_leaves(schema.fields());
-  return {2 * kMiB + leaves * kLeastColumnBytes, 2 * kLargestRowGroupBytes + leaves * kMiB};
+  return {2 * kMiB + leaves * kLeastColumnBytes, 2 * row_group_bytes(leaves) + leaves * kMiB};
 }
 
 std::unique_ptr<Encoder> make_parquet_encoder(EncoderSetup setup) {
