@@ -6,8 +6,8 @@
 
 #include "core/arrow_check.h"
 #include "core/forwarding_plan.h"
+#include "documents/batch.h"
 #include "documents/ids.h"
-#include "text/documents.h"
 #include "text/rows.h"
 
 namespace widescan::documents {
@@ -47,7 +47,7 @@ class Conversion {
 
   /// Only the last batch completes the rows' positions. Those before it stay at `reached`.
   Reader::Rows take(uint64_t reached) {
-    text::DocumentBatchBuilder documents;
+    BatchBuilder documents;
     std::string source;
     const int64_t first = next_;
     for (; !done() && documents.bytes() < kBatchBytes; ++next_) {
@@ -99,7 +99,7 @@ class DocumentPlan final : public ForwardingPlan {
   DocumentPlan(std::shared_ptr<const Plan> rows, Layout layout)
       : ForwardingPlan(std::move(rows)), layout_(std::move(layout)) {}
 
-  std::shared_ptr<arrow::Schema> schema() const override { return text::document_schema(); }
+  std::shared_ptr<arrow::Schema> schema() const override { return document_schema(); }
   int64_t floor_bytes(const Split& split) const override {
     return inner().floor_bytes(split) + kOwnFloor;
   }

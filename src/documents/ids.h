@@ -7,15 +7,13 @@
 #include <string_view>
 #include <vector>
 
+#include "documents/batch.h"
 #include "text/values.h"
 
 // A document's id is the plain text of its key's values, between bars. In a value, `%` is written
 // `%25` and, if there are several values, `|` is written `%7C`. Any other `%` starts a word that no
 // value can spell: `%null`, `%empty`, or `%sha256:` and the digest of an id that was too long.
 namespace widescan::documents {
-
-/// The search servers' limit, in bytes.
-inline constexpr size_t kLongestId = 512;
 
 /// Gives each row of a batch its id. Distinct keys get distinct ids.
 class IdWriter {

@@ -1,6 +1,6 @@
 find_package(OpenSSL REQUIRED)
 
 widescan_module(text
-  SOURCES documents.cpp nested.cpp rows.cpp scalars.cpp values.cpp
+  SOURCES nested.cpp rows.cpp scalars.cpp values.cpp
   USES widescan_core OpenSSL::Crypto
   TESTS text/text_test.cpp)

@@ -167,8 +167,9 @@ WriterPtr runs(const ArrayPtr& values) {
 WriterPtr unions(const ArrayPtr& values) {
   const auto choices = std::static_pointer_cast<arrow::UnionArray>(values);
   arrow::ArrayVector members(choices->num_fields());
-  for (int member = 0; member < std::ssize(members); ++member)
+  for (int member = 0; member < std::ssize(members); ++member) {
     members[member] = choices->field(member);
+  }
   return std::make_unique<IndirectWriter>(members, [choices](int64_t row) {
     if (choices->mode() == arrow::UnionMode::SPARSE) return Place{choices->child_id(row), row};
     return Place{choices->child_id(row),

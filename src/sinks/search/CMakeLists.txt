@@ -9,5 +9,5 @@ widescan_module(search
     search_sink.cpp
     settings.cpp
     throttle.cpp
-  USES widescan_net widescan_text simdjson::simdjson
+  USES widescan_documents widescan_net simdjson::simdjson
   TESTS search/throttle_test.cpp)

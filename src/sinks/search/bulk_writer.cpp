@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/errors.h"
+#include "documents/batch.h"
 #include "net/url.h"
 #include "text/scalars.h"
 
@@ -19,7 +20,6 @@ constexpr int64_t kMostInFlight = 16;
 constexpr int64_t kBulksAtRest = 2;
 /// A bulk's index of its actions, and its reply, take memory too.
 constexpr int64_t kOverheadFactor = 2;
-constexpr size_t kLongestId = 512;
 constexpr double kLingerSeconds = 1;
 
 std::string bulk_path(const BulkWriter::Settings& settings) {
@@ -84,8 +84,9 @@ BulkWriter::Bulk BulkWriter::new_bulk() const {
 
 void BulkWriter::add(const Action& action) {
   // The server would refuse the whole request for one such id.
-  if (action.id.empty() || action.id.size() > kLongestId) {
-    throw failure("the document id '{}' is empty or longer than {} bytes", action.id, kLongestId);
+  if (action.id.empty() || action.id.size() > documents::kLongestId) {
+    throw failure("the document id '{}' is empty or longer than {} bytes", action.id,
+                  documents::kLongestId);
   }
   line_.clear();
   append_action_line(line_, action);
@@ -199,8 +200,9 @@ void BulkWriter::handle(Bulk bulk, net::HttpResponse reply) {
     return retry(std::move(bulk), cause);
   }
   const std::optional<std::vector<ItemResult>> results = parse_bulk_reply(std::move(reply.body));
-  if (results && results->size() == bulk.items.size())
+  if (results && results->size() == bulk.items.size()) {
     return handle_items(std::move(bulk), *results);
+  }
   const Error cause(
       Fault::kTransient,
       fmt::format("the reply from {} does not account for every document", net::redact(bulk.url)),
@@ -232,8 +234,9 @@ void BulkWriter::handle_items(Bulk bulk, const std::vector<ItemResult>& results)
       reject(bulk, i, fmt::format("{} {}", result.status, result.error));
     }
   }
-  if (refusal == nullptr)
+  if (refusal == nullptr) {
     return throttle_.on_success(std::ssize(bulk.body), bulk.seconds, bulk.in_flight);
+  }
 
   if (overloaded) {
     client_.note_overload();
@@ -254,8 +257,9 @@ void BulkWriter::halve(const Bulk& bulk) {
   ++context_.counters().retries;
   bulk_bytes_ = std::min(bulk_bytes_, std::max(kLeastBulkBytes, std::ssize(bulk.body) / 2));
   std::array halves = {new_bulk(), new_bulk()};
-  for (size_t i = 0; i < bulk.items.size(); ++i)
+  for (size_t i = 0; i < bulk.items.size(); ++i) {
     halves[2 * i / bulk.items.size()].copy_action(bulk, i);
+  }
   for (Bulk& half : halves) queued_.push_front(std::move(half));
 }
 

@@ -9,8 +9,8 @@
 
 namespace widescan::search {
 
-/// Writes batches of text::document_schema() to an index that exists. A document is durable once
-/// the server has acknowledged it, and committing refreshes the index.
+/// Writes batches of documents::document_schema() to an index that exists. A document is durable
+/// once the server has acknowledged it, and committing refreshes the index.
 class SearchSink final : public Sink {
  public:
   /// `client` must outlive it.

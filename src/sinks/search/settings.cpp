@@ -1,5 +1,7 @@
 #include "sinks/search/settings.h"
 
+#include <algorithm>
+
 #include "core/errors.h"
 #include "net/endpoint.h"
 #include "net/url.h"
@@ -25,9 +27,18 @@ std::shared_ptr<const net::TlsSettings> read_tls(const Options& options, const s
   tls->verify_peer = !options.boolean(space + "allow-self-signed-certificates").value_or(false);
   if (!used) return nullptr;
   if (!trust_store.empty()) tls->load_trust_store(trust_store, trust_password);
-  if (!key_store.empty())
+  if (!key_store.empty()) {
     tls->load_key_store(key_store, store_password.empty() ? key_password : store_password);
+  }
   return tls;
+}
+
+/// A key may be given as `ID:SECRET`, or already encoded.
+std::string encode_api_key(const std::string& key) {
+  if (key.find(':') == std::string::npos) return key;
+  std::string encoded;
+  text::append_base64(encoded, key);
+  return encoded;
 }
 
 /// `space` is `index.X.elasticsearch.http.auth.`.
@@ -41,9 +52,7 @@ void read_login(const Options& options, const std::string& space, Settings& sett
 
   const std::string key =
       options.text("widescan.search.api-key", "WIDESCAN_SEARCH_API_KEY").value_or("");
-  std::string encoded = key;
-  if (key.find(':') != std::string::npos) text::append_base64(encoded = "", key);
-  settings.api_key = Secret(encoded);
+  settings.api_key = Secret(encode_api_key(key));
 
   if (type != "basic" && type != "none" && settings.user.empty() && key.empty()) {
     throw Error(
@@ -62,8 +71,9 @@ void add_url(std::string url, Settings& settings) {
     const std::string login = url.substr(start, at - start);
     const size_t colon = std::min(login.find(':'), login.size());
     settings.user = net::percent_decode(login.substr(0, colon));
-    if (colon < login.size())
+    if (colon < login.size()) {
       settings.password = Secret(net::percent_decode(login.substr(colon + 1)));
+    }
     url.erase(start, at + 1 - start);
   }
   while (url.ends_with('/')) url.pop_back();
@@ -96,7 +106,8 @@ Settings Settings::read(const Options& options, const std::string& prefix,
       settings.urls.push_back((ssl ? "https://" : "http://") + host.to_string());
     }
   }
-  settings.tls = read_tls(options, space + "ssl.", settings.urls.front().starts_with("https"));
+  const auto is_secure = [](const std::string& url) { return url.starts_with("https"); };
+  settings.tls = read_tls(options, space + "ssl.", std::ranges::any_of(settings.urls, is_secure));
   return settings;
 }
 

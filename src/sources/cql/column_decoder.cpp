@@ -3,6 +3,8 @@
 #include <arrow/array/data.h>
 #include <arrow/type.h>
 
+#include <algorithm>
+
 #include "core/arrow_check.h"
 #include "sources/cql/type_decoders.h"
 #include "widescan/context.h"
@@ -48,6 +50,18 @@ std::shared_ptr<arrow::ArrayData> ColumnDecoder::finish() {
                                                   arrow::BufferVector{validity}, nulls);
   finish_into(*array);
   return array;
+}
+
+void BufferWriter::grow(int64_t size) {
+  check(bytes_.Reserve(std::max(size, expected_bytes_ - bytes_.length())));
+}
+
+std::shared_ptr<arrow::Buffer> BufferWriter::finish() {
+  constexpr int64_t kMostExpectedBytes = 4 * kMiB;
+  const int64_t size = bytes_.length();
+  expected_bytes_ = std::min(size + size / 64, kMostExpectedBytes);
+  // A batch is charged for its size, so its capacity must not be much more.
+  return check(bytes_.Finish(/*shrink_to_fit=*/bytes_.capacity() > size + size / 32));
 }
 
 }  // namespace widescan::cql

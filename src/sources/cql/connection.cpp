@@ -1,5 +1,6 @@
 #include "sources/cql/connection.h"
 
+#include <arrow/buffer.h>
 #include <lz4.h>
 
 #include <array>
@@ -9,10 +10,11 @@
 #include <asio/use_awaitable.hpp>
 #include <asio/write.hpp>
 
+#include "core/arrow_check.h"
 #include "core/errors.h"
 #include "core/files.h"
 #include "net/authorities.h"
-#include "widescan/budget.h"
+#include "widescan/context.h"
 
 namespace widescan::cql {
 namespace {
@@ -22,7 +24,7 @@ using asio::use_awaitable;
 constexpr uint8_t kVersion = 0x04;
 constexpr uint8_t kFromServer = 0x80;
 constexpr size_t kHeaderBytes = 9;
-constexpr int64_t kMostHandshakeBytes = kMiB;
+constexpr ReplySpace kHandshakeSpace{.most_bytes = kMiB};
 
 constexpr uint8_t kCompressed = 0x01;
 constexpr uint8_t kHasTracingId = 0x02;
@@ -30,7 +32,7 @@ constexpr uint8_t kHasPayload = 0x04;
 constexpr uint8_t kHasWarnings = 0x08;
 
 /// Removes what may precede the body proper, such as warnings about tombstones.
-void strip_preamble(uint8_t flags, std::string& body) {
+std::string_view strip_preamble(uint8_t flags, std::string_view body) {
   WireReader in(body);
   if ((flags & kHasTracingId) != 0) in.take(16);
   if ((flags & kHasWarnings) != 0) {
@@ -42,16 +44,25 @@ void strip_preamble(uint8_t flags, std::string& body) {
       in.cell();
     }
   }
-  body.erase(0, body.size() - in.rest().size());
+  return in.rest();
 }
 
-std::string decompress(const std::string& block, int32_t plain_bytes) {
-  std::string plain(plain_bytes, '\0');
-  if (LZ4_decompress_safe(block.data(), plain.data(), static_cast<int>(block.size()),
+/// Gives `message` a new body, and returns it for filling. The pool hands out an earlier reply's
+/// memory again, and does not clear it first.
+char* allocate_body(Message& message, int64_t size, int64_t headroom_bytes) {
+  message.buffer = check(arrow::AllocateBuffer(headroom_bytes + size, Context::memory_pool()));
+  char* const body = message.buffer->mutable_data_as<char>() + headroom_bytes;
+  message.body = std::string_view(body, size);
+  return body;
+}
+
+void decompress(Message& message, int32_t plain_bytes, int64_t headroom_bytes) {
+  const Message block = message;
+  char* const plain = allocate_body(message, plain_bytes, headroom_bytes);
+  if (LZ4_decompress_safe(block.body.data(), plain, static_cast<int>(block.body.size()),
                           plain_bytes) != plain_bytes) {
     throw Failure{Failure::kConnectionLost, "a compressed reply is damaged"};
   }
-  return plain;
 }
 
 }  // namespace
@@ -59,8 +70,7 @@ std::string decompress(const std::string& block, int32_t plain_bytes) {
 asio::ssl::context make_tls_context(const net::TlsSettings& tls) try {
   asio::ssl::context context(asio::ssl::context::tls_client);
   context.set_verify_mode(tls.verify_peer ? asio::ssl::verify_peer : asio::ssl::verify_none);
-  // As in Java, whatever the trust store holds is trusted, be it a root or a node's own
-  // certificate.
+  // As in Java, all that the trust store holds is trusted, be it a root or a node's certificate.
   X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context.native_handle()),
                               X509_V_FLAG_PARTIAL_CHAIN);
   if (tls.authorities.empty()) {
@@ -125,24 +135,25 @@ asio::awaitable<void> Connection::log_in(bool lz4) {
   std::map<std::string, std::string> options = {
       {"CQL_VERSION", "3.0.0"}, {"DRIVER_NAME", "widescan"}, {"THROW_ON_OVERLOAD", "1"}};
   if (lz4) options["COMPRESSION"] = "lz4";
-  Message reply = co_await exchange(Opcode::kStartup, encode_startup(options), kMostHandshakeBytes);
+  Message reply = co_await exchange(Opcode::kStartup, encode_startup(options), kHandshakeSpace);
   if (reply.opcode == Opcode::kReady) co_return;
-  if (settings_.user.empty())
+  if (settings_.user.empty()) {
     throw Failure{Failure::kBadCredentials, "the server requires a login"};
+  }
 
   if (reply.body.find("DseAuthenticator") != std::string::npos) {
     const std::string mechanism = WireWriter().cell("PLAIN").finish();
-    co_await exchange(Opcode::kAuthResponse, mechanism, kMostHandshakeBytes);
+    co_await exchange(Opcode::kAuthResponse, mechanism, kHandshakeSpace);
   }
   const std::string plain = '\0' + settings_.user + '\0' + settings_.password.reveal();
   const std::string login = WireWriter().cell(plain).finish();
-  reply = co_await exchange(Opcode::kAuthResponse, login, kMostHandshakeBytes);
+  reply = co_await exchange(Opcode::kAuthResponse, login, kHandshakeSpace);
   if (reply.opcode != Opcode::kAuthSuccess) {
     throw Failure{Failure::kBadCredentials, "the server wants more than a name and a password"};
   }
 }
 
-asio::awaitable<Message> Connection::exchange(Opcode opcode, std::string body, int64_t most_bytes) {
+asio::awaitable<Message> Connection::exchange(Opcode opcode, std::string body, ReplySpace space) {
   WireWriter frame;
   frame.write(kVersion).write<uint8_t>(0).write<int16_t>(0);  // No flags, and always stream 0.
   const std::string bytes = frame.write(static_cast<uint8_t>(opcode)).cell(body).finish();
@@ -154,7 +165,7 @@ asio::awaitable<Message> Connection::exchange(Opcode opcode, std::string body, i
     } else {
       co_await asio::async_write(socket_, asio::buffer(bytes), use_awaitable);
     }
-    reply = co_await receive(most_bytes);
+    reply = co_await receive(space);
   } catch (const std::system_error& error) {
     throw close_for(error);
   }
@@ -165,7 +176,7 @@ asio::awaitable<Message> Connection::exchange(Opcode opcode, std::string body, i
   throw Failure(std::move(refusal));
 }
 
-asio::awaitable<Message> Connection::receive(int64_t most_bytes) {
+asio::awaitable<Message> Connection::receive(ReplySpace space) {
   std::array<char, kHeaderBytes> header{};
   co_await read(header.data(), header.size());
   WireReader in({header.data(), header.size()});
@@ -191,25 +202,30 @@ asio::awaitable<Message> Connection::receive(int64_t most_bytes) {
     size -= 4;
   }
   message.memory_bytes = size + plain_bytes;
-  const bool fits = message.memory_bytes <= std::max(most_bytes, 16 * kKiB);
-  message.body.resize(fits ? size : std::min(size, 16 * kKiB));
-  for (int64_t left = size; left > 0; left -= std::ssize(message.body)) {
-    co_await read(message.body.data(), std::min(left, std::ssize(message.body)));
+  const bool fits = message.memory_bytes <= std::max(space.most_bytes, 16 * kKiB);
+  const int64_t room = fits ? size : std::min(size, 16 * kKiB);
+  char* const body = allocate_body(message, room, compressed ? 0 : space.headroom_bytes);
+  for (int64_t left = size; left > 0; left -= room) {
+    co_await read(body, std::min(left, room));
   }
   if (!fits) {
     watchdog_.cancel();
     throw Failure{Failure::kReplyTooLarge, "the reply is too large", "", message.memory_bytes};
   }
-  if (compressed) message.body = decompress(message.body, plain_bytes);
-  strip_preamble(flags, message.body);
+  if (compressed) decompress(message, plain_bytes, space.headroom_bytes);
+  message.body = strip_preamble(flags, message.body);
   co_return message;
 }
 
 asio::awaitable<void> Connection::read(char* out, size_t size) {
+  // Left to itself, Asio asks the kernel for 64 KiB at a time.
+  const auto the_rest = [size](const std::error_code& failed, size_t done) {
+    return failed ? 0 : size - done;
+  };
   if (tls_) {
-    co_await asio::async_read(*tls_, asio::buffer(out, size), use_awaitable);
+    co_await asio::async_read(*tls_, asio::buffer(out, size), the_rest, use_awaitable);
   } else {
-    co_await asio::async_read(socket_, asio::buffer(out, size), use_awaitable);
+    co_await asio::async_read(socket_, asio::buffer(out, size), the_rest, use_awaitable);
   }
 }
 

@@ -29,8 +29,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   /// Connects and logs in.
   asio::awaitable<void> open(net::Endpoint endpoint);
-  /// A reply that would take more than `most_bytes` of memory is dropped as it arrives.
-  asio::awaitable<Message> exchange(Opcode opcode, std::string body, int64_t most_bytes);
+  asio::awaitable<Message> exchange(Opcode opcode, std::string body, ReplySpace space);
 
   bool is_open() const { return socket_.is_open(); }
   void close();
@@ -38,7 +37,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
  private:
   asio::awaitable<void> connect(net::Endpoint endpoint);
   asio::awaitable<void> log_in(bool lz4);
-  asio::awaitable<Message> receive(int64_t most_bytes);
+  asio::awaitable<Message> receive(ReplySpace space);
   asio::awaitable<void> read(char* out, size_t size);
   void close_after(std::chrono::milliseconds timeout);
   Failure close_for(const std::system_error& error);

@@ -99,12 +99,9 @@ void push(const Condition* condition, const TableColumn& column, Selection& sele
   if (values->size() == 1) {
     selection.hints.push_back(
         {fmt::format("{} {} ?", column.selector, spelling(condition->op)), values->front()});
-    return;
+  } else {
+    selection.hints.push_back({column.selector + " IN ?", encode_list(*values)});
   }
-  WireWriter list;
-  list.write(static_cast<int32_t>(values->size()));
-  for (const std::string& value : *values) list.cell(value);
-  selection.hints.push_back({column.selector + " IN ?", list.finish()});
 }
 
 }  // namespace

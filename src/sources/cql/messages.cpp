@@ -59,6 +59,23 @@ void expect_result(WireReader& in, int32_t kind) {
   }
 }
 
+/// Bytes may follow the rows, so only walking them shows where they end.
+void find_rows(std::string_view bytes, Page& page) {
+  constexpr size_t kPrefetchBytes = 4096;
+  const size_t columns = page.columns.size();
+  page.row_starts.reserve(std::min<size_t>(page.row_count, bytes.size() / sizeof(int32_t)));
+  WireReader in(bytes);
+  for (int32_t row = 0; row < page.row_count; ++row) {
+    page.row_starts.push_back(bytes.size() - in.rest().size());
+    for (size_t column = 0; column < columns; ++column) {
+      // The reply has left this core's cache, and each cell's place is known only from the last.
+      __builtin_prefetch(in.rest().data() + std::min(kPrefetchBytes, in.rest().size()));
+      in.cell();
+    }
+  }
+  page.rows = bytes.substr(0, bytes.size() - in.rest().size());
+}
+
 }  // namespace
 
 std::string encode_startup(const std::map<std::string, std::string>& options) {
@@ -67,6 +84,8 @@ std::string encode_startup(const std::map<std::string, std::string>& options) {
   for (const auto& [key, value] : options) out.short_bytes(key).short_bytes(value);
   return out.finish();
 }
+
+std::string encode_prepare(std::string_view text) { return WireWriter().cell(text).finish(); }
 
 std::string encode_read(const Statement& statement, const Parameters& parameters) {
   constexpr uint8_t kHasValues = 0x01;
@@ -85,6 +104,13 @@ std::string encode_read(const Statement& statement, const Parameters& parameters
   for (const std::string& value : parameters.values) out.cell(value);
   out.write(std::max(1, parameters.page_rows));
   if (parameters.paging_state) out.cell(*parameters.paging_state);
+  return out.finish();
+}
+
+std::string encode_list(std::span<const std::string> values) {
+  WireWriter out;
+  out.write(static_cast<int32_t>(values.size()));
+  for (const std::string& value : values) out.cell(value);
   return out.finish();
 }
 
@@ -130,10 +156,7 @@ Page parse_page(std::string_view body) {
   page.row_count = in.read<int32_t>();
   if (page.row_count < 0 || page.columns.empty()) throw failure("the server sent a malformed page");
 
-  // Bytes may follow the rows, so only walking them shows where they end.
-  const std::string_view rows = in.rest();
-  for (int64_t cells = page.row_count * std::ssize(page.columns); cells > 0; --cells) in.cell();
-  page.rows = rows.substr(0, rows.size() - in.rest().size());
+  find_rows(in.rest(), page);
   return page;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -127,6 +128,8 @@ struct Page {
   std::optional<std::string> paging_state;
   int32_t row_count = 0;
   std::string_view rows;
+  /// The offset of each row in `rows`.
+  std::vector<uint32_t> row_starts;
 };
 
 struct Statement {
@@ -145,8 +148,11 @@ struct Parameters {
 };
 
 std::string encode_startup(const std::map<std::string, std::string>& options);
+std::string encode_prepare(std::string_view text);
 /// The body of an EXECUTE if the statement was prepared, or else of a QUERY.
 std::string encode_read(const Statement& statement, const Parameters& parameters);
+/// The value for the marker of `IN ?`.
+std::string encode_list(std::span<const std::string> values);
 
 Failure parse_error(std::string_view body);
 std::vector<std::string> parse_supported_keys(std::string_view body);

@@ -104,16 +104,17 @@ void RangePlan::cut_splits(bool ordered) {
       settings_.splits
           ? tile_ring(*settings_.splits, {})
           : tile_ring(static_cast<int>(std::max<int64_t>(by_size, 6 * lanes_)), ring_.borders());
-  for (const Interval tile : tiles)
+  for (const Interval tile : tiles) {
     splits_.push_back({unit, tile, static_cast<double>(tile.size())});
+  }
   // Neighbours share their replicas, so read in order they would all wait for the same few nodes.
   if (!ordered) std::ranges::shuffle(splits_, std::minstd_rand());
 }
 
 void RangePlan::size_pages(std::optional<int64_t> limit) {
   constexpr int64_t kFirstRows = 16;
-  constexpr int64_t kMostRows =
-      10'000;  // Larger pages gain nothing, and risk the server's timeout.
+  // Larger pages gain nothing, and risk the server's timeout.
+  constexpr int64_t kMostRows = 10'000;
   Context& context = session_->context();
   // All lanes' floors should fit in a third of the budget, which the sink and the queues share.
   const int64_t floor = context.budget()->limit_bytes() / 3 / lanes_;

@@ -1,5 +1,6 @@
 #include "sources/cql/range_reader.h"
 
+#include <arrow/buffer.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
@@ -27,8 +28,9 @@ Reader::Step RangeReader::poll() {
   try {
     return advance();
   } catch (const Error& error) {
-    if (!at_fault_ || !plan_.by_token_)
+    if (!at_fault_ || !plan_.by_token_) {
       throw error.within(plan_.name(narrow(split_, {reached_, window_.end})));
+    }
     give_up_token(error);
   }
   lane_->wake();
@@ -37,9 +39,9 @@ Reader::Step RangeReader::poll() {
 
 void RangeReader::suspend() noexcept {
   call_.reset();
-  rows_.erase(0, decoded_);
+  buffer_ = arrow::Buffer::FromString(std::string(rows_.substr(decoded_)));
+  rows_ = std::string_view(*buffer_);
   held_ -= std::exchange(decoded_, 0);
-  rows_.shrink_to_fit();
 }
 
 Reader::Step RangeReader::advance() {
@@ -92,7 +94,8 @@ void RangeReader::request_page() {
   Request request{.opcode = Opcode::kExecute,
                   .body = encode_read(*plan_.statement_, parameters),
                   .statement = plan_.statement_,
-                  .most_reply_bytes = sizer_.reply_bytes(),
+                  .reply_space = {.most_bytes = sizer_.reply_bytes(),
+                                  .headroom_bytes = std::ssize(rows_.substr(held_))},
                   .replicas = plan_.ring_.replicas(reached_)};
   retry_.steer(request);
   call_.emplace(
@@ -111,41 +114,26 @@ void RangeReader::accept(const Message& message) {
 
   paging_state_ = std::move(page.paging_state);
   window_fetched_ = !paging_state_;
-  // The buffer is kept while it suits the pages: a new one must be faulted in.
-  rows_.erase(0, held_);
-  if (const size_t size = rows_.size() + page.rows.size();
-      size > rows_.capacity() || size < rows_.capacity() / 2) {
-    std::string resized;
-    resized.reserve(size + size / 16);
-    rows_.swap(resized.append(rows_));
-  }
-  rows_ += page.rows;
+  // The rows that were held back go right in front of the page's, which then need no copying.
+  const std::string_view waited = rows_.substr(held_);
+  char* const first = const_cast<char*>(page.rows.data()) - waited.size();
+  waited.copy(first, waited.size());
+  rows_ = {first, waited.size() + page.rows.size()};
+  buffer_ = message.buffer;
   decoded_ = 0;
   held_ = rows_.size();
-  if (!window_fetched_ && plan_.by_token_) hold_back_last_token();
+  if (!window_fetched_ && plan_.by_token_) hold_back_last_token(page);
 }
 
-void RangeReader::hold_back_last_token() {
-  std::vector<size_t> partitions;
-  std::string_view last_key;
-  for (size_t offset = 0; offset < rows_.size();) {
-    const size_t next = read_row(offset);
-    if (const std::string_view key = key_bytes(offset); key != last_key) {
-      partitions.push_back(offset);
-      last_key = key;
-    }
-    offset = next;
-  }
-  if (partitions.empty()) return;
-
-  // Different keys can share a token.
-  const uint64_t last = position();
-  size_t start = partitions.back();
-  for (partitions.pop_back(); !partitions.empty(); partitions.pop_back()) {
-    read_row(partitions.back());
-    if (position() != last) break;
-    start = partitions.back();
-  }
+void RangeReader::hold_back_last_token(const Page& page) {
+  if (rows_.empty()) return;
+  // Before the page stand the rows that were held back for it, which are all of one token.
+  const size_t page_start = rows_.size() - page.rows.size();
+  const uint64_t last = position_at(page.rows.empty() ? 0 : page_start + page.row_starts.back());
+  const auto is_earlier = [&](size_t row) { return position_at(page_start + row) != last; };
+  const size_t start = position_at(0) == last ? 0
+                                              : page_start + *std::ranges::partition_point(
+                                                                 page.row_starts, is_earlier);
   if (std::cmp_less_equal(rows_.size() - start, sizer_.reply_bytes() / 2)) held_ = start;
 }
 
@@ -176,22 +164,23 @@ void RangeReader::decode_rows() {
   // Going round a later token means decoding this batch again, which cannot start in mid-partition.
   const bool ends_with_token = partial_ && plan_.session_->context().allows_skips();
   std::optional<size_t> last_row;
-  const auto last_position = [&] {
-    if (last_row) read_row(*last_row);
-    return last_row ? position() : reached_;
-  };
+  const auto last_position = [&] { return last_row ? position_at(*last_row) : reached_; };
   try {
     for (int64_t bytes = 0; decoded_ < held_ && bytes < overfull; bytes = decoder_->bytes()) {
       const size_t next = read_row(decoded_);
       const std::string_view key = key_bytes(decoded_);
       const bool starts_partition = key != open_key_;
       if (starts_partition) {
-        if (bytes >= full || (ends_with_token && position() != reached_)) break;
+        if (bytes >= full || (ends_with_token && position_at(decoded_) != reached_)) break;
         if (open_key_) decoder_->end_partition();
         open_key_ = key;
       }
       last_row = std::exchange(decoded_, next);
       decoder_->decode(row_, starts_partition);
+    }
+    if (open_key_ && is_partition_over()) {
+      open_key_.reset();
+      decoder_->end_partition();
     }
   } catch (const Error&) {
     at_fault_ = last_position();
@@ -201,19 +190,21 @@ void RangeReader::decode_rows() {
   reached_ = last_position();
 }
 
+bool RangeReader::is_partition_over() {
+  if (decoded_ == rows_.size()) return window_fetched_;
+  read_row(decoded_);
+  return key_bytes(decoded_) != open_key_;
+}
+
 Reader::Rows RangeReader::decode() {
   decode_rows();
-  const bool window_done = window_fetched_ && decoded_ == rows_.size();
-  bool partition_done = window_done;
   if (decoded_ < rows_.size()) {
-    read_row(decoded_);
-    partition_done = key_bytes(decoded_) != open_key_;
-    partial_ = partial_ && position() == reached_;
-    reached_ = position();
-  }
-  if (partition_done && std::exchange(open_key_, std::nullopt)) decoder_->end_partition();
-  if (window_done) {
+    const uint64_t next = position_at(decoded_);
+    partial_ = partial_ && next == reached_;
+    reached_ = next;
+  } else if (window_fetched_) {
     reached_ = window_.end;
+    // A window that was narrowed widens again by doubling.
     const uint64_t left = skipped_.value_or(split_.positions.end) - reached_;
     start_window({reached_, reached_ + (window_.size() > left / 2 ? left : 2 * window_.size())});
   }
@@ -225,7 +216,8 @@ void RangeReader::start_window(Interval positions) {
   window_ = positions;
   call_.reset();
   paging_state_.reset();
-  rows_.clear();
+  buffer_.reset();
+  rows_ = {};
   decoded_ = held_ = 0;
   partial_ = window_fetched_ = false;
 }
@@ -250,7 +242,7 @@ Reader::Rows RangeReader::pass_skipped_token() {
 }
 
 size_t RangeReader::read_row(size_t offset) {
-  WireReader in(std::string_view(rows_).substr(offset));
+  WireReader in(rows_.substr(offset));
   for (Cell& cell : row_) cell = in.cell();
   return rows_.size() - in.rest().size();
 }
@@ -261,8 +253,9 @@ std::string_view RangeReader::key_bytes(size_t offset) const {
   return {rows_.data() + offset, last.data() + last.size()};
 }
 
-uint64_t RangeReader::position() const {
+uint64_t RangeReader::position_at(size_t offset) {
   if (!plan_.by_token_) return 0;
+  read_row(offset);
   const int64_t token = token_of(std::span(row_).first(plan_.selection_.key.size()));
   if (position_of(token) < reached_ || position_of(token) >= window_.end) {
     throw failure("the server sent a row of token {}, out of order or outside the range", token);

@@ -33,9 +33,11 @@ class RangeReader final : public Reader {
   void accept(const Message& message);
   void recover(const Failure& failed);
   bool narrow_window();
-  void hold_back_last_token();
+  void hold_back_last_token(const Page& page);
   Rows decode();
   void decode_rows();
+  /// Whether it is known that no row of the open partition is left to decode.
+  bool is_partition_over();
   /// Starts again from `reached_`, to go round the token at fault.
   void give_up_token(const Error& why);
   Rows pass_skipped_token();
@@ -45,8 +47,8 @@ class RangeReader final : public Reader {
   size_t read_row(size_t offset);
   /// The partition key's part of the row at `offset`, which read_row() has just read.
   std::string_view key_bytes(size_t offset) const;
-  /// Of the row in row_.
-  uint64_t position() const;
+  /// Reads the row at `offset`, and throws unless its token is one that may come next.
+  uint64_t position_at(size_t offset);
 
   const RangePlan& plan_;
   const Split split_;
@@ -61,8 +63,10 @@ class RangeReader final : public Reader {
   bool window_fetched_ = false;
   std::optional<Router::Call> call_;
 
-  /// Rows as on the wire. Those before `decoded_` are done, and those from `held_` on must wait.
-  std::string rows_;
+  std::shared_ptr<arrow::Buffer> buffer_;
+  /// Rows as on the wire, in `buffer_`. Those before `decoded_` are done. Those from `held_` on
+  /// must wait, and do not change while `call_` is on its way: its reply has just room for them.
+  std::string_view rows_;
   size_t decoded_ = 0;
   size_t held_ = 0;
   std::vector<Cell> row_;

@@ -40,9 +40,8 @@ std::string hint_for(const Failure& failed) {
              "WIDESCAN_CQL_PASSWORD";
     case Failure::kUnauthorized: return "grant this role SELECT on the keyspace";
     case Failure::kHandshakeRefused:
-      return "check the port, and --cql-ca and --cql-cert (for a graph, storage.cql.ssl.enabled "
-             "and "
-             "storage.cql.ssl.truststore.location)";
+      return "check the port, and --cql-ca and --cql-cert (for a graph, "
+             "storage.cql.ssl.enabled and storage.cql.ssl.truststore.location)";
     case Failure::kConnectionLost:
     case Failure::kNoReplyInTime:
       return "check the host and the port, that Cassandra is running, and whether it wants TLS "

@@ -30,8 +30,9 @@ Ring::Ring(const Cluster& cluster, const std::map<std::string, std::string>& rep
   size_t holders = 0;
   for (int number = 0; number < std::ssize(cluster.nodes); ++number) {
     const Node& node = cluster.nodes[number];
-    if (node.tokens.empty() || (by_datacenter && node.datacenter != cluster.local_datacenter))
+    if (node.tokens.empty() || (by_datacenter && node.datacenter != cluster.local_datacenter)) {
       continue;
+    }
     for (const int64_t token : node.tokens) vnodes.emplace_back(position_of(token) + 1, number);
     all_racks.insert(node.rack);
     ++holders;

@@ -10,7 +10,6 @@
 namespace widescan::cql {
 
 struct Cluster {
-  std::string name;
   std::string partitioner;
   std::string local_datacenter;
   /// The one that answered first, then its peers.

@@ -18,7 +18,7 @@
 namespace widescan::cql {
 namespace {
 
-constexpr int64_t kMostControlBytes = 4 * kMiB;
+constexpr ReplySpace kControlSpace{.most_bytes = 4 * kMiB};
 constexpr int kUnknownNode = -1;
 
 /// An address at which a node may answer.
@@ -172,16 +172,14 @@ class Router::Loop {
     for (int preparations = 0;; ++preparations) {
       if (errand.cancelled) throw Failure{Failure::kConnectionLost, "cancelled"};
       try {
-        co_return co_await connection.exchange(request.opcode, request.body,
-                                               request.most_reply_bytes);
+        co_return co_await connection.exchange(request.opcode, request.body, request.reply_space);
       } catch (const Failure& failed) {
         const bool curable = failed.code == Failure::kUnprepared && request.statement;
         if (!curable || preparations == kMostPreparations) throw;
       }
       const std::string& text = request.statement->text;
-      const std::string body = WireWriter().cell(text).finish();
       const Message prepared =
-          co_await connection.exchange(Opcode::kPrepare, body, kMostControlBytes);
+          co_await connection.exchange(Opcode::kPrepare, encode_prepare(text), kControlSpace);
       if (parse_prepared(text, prepared.body).id != request.statement->id) {
         throw Failure{Failure::kProtocolError, "the node prepared the statement under another id"};
       }
@@ -229,11 +227,12 @@ class Router::Loop {
     const std::shared_ptr<Connection> connection = make_connection();
     co_await connection->open(route.endpoint);
     const std::string query = encode_read({"SELECT host_id FROM system.local"}, {});
-    const Message reply = co_await connection->exchange(Opcode::kQuery, query, kMostControlBytes);
+    const Message reply = co_await connection->exchange(Opcode::kQuery, query, kControlSpace);
     const Cell host_id = WireReader(parse_page(reply.body).rows).cell();
     const auto found = std::ranges::find(nodes_, host_id, &Node::host_id);
-    if (found == nodes_.end())
+    if (found == nodes_.end()) {
       throw Failure{Failure::kHandshakeRefused, "it is in another cluster"};
+    }
 
     const int node = static_cast<int>(found - nodes_.begin());
     // A second route to a node would double its load.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -15,19 +17,28 @@ namespace widescan::cql {
 
 struct Message {
   Opcode opcode = Opcode::kError;
-  std::string body;
+  /// Points into `buffer`.
+  std::string_view body;
+  std::shared_ptr<arrow::Buffer> buffer;
   /// What receiving it took: the body, and its compressed form if it had one.
   int64_t memory_bytes = 0;
 };
 
 using Reply = std::variant<Message, Failure>;
 
+struct ReplySpace {
+  /// A reply that would take more memory is dropped as it arrives.
+  int64_t most_bytes = 0;
+  /// Room to leave in the reply's buffer before its body, for the caller's own use.
+  int64_t headroom_bytes = 0;
+};
+
 struct Request {
   Opcode opcode = Opcode::kQuery;
   std::string body;
   /// For an EXECUTE, so that a node that does not know the statement can be told.
   std::shared_ptr<const Statement> statement;
-  int64_t most_reply_bytes = 0;
+  ReplySpace reply_space;
   /// The nodes that hold the data, by their number.
   std::vector<int> replicas;
   /// Where the last attempt failed.

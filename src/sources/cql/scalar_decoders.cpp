@@ -2,13 +2,14 @@
 #include <arrow/array/data.h>
 #include <arrow/extension/uuid.h>
 #include <arrow/util/decimal.h>
-#include <arrow/util/key_value_metadata.h>
 #include <arrow/util/utf8.h>
 
 #include <array>
+#include <cstring>
 
 #include "core/errors.h"
 #include "sources/cql/type_decoders.h"
+#include "text/number_text.h"
 
 namespace widescan::cql {
 namespace {
@@ -40,7 +41,7 @@ int64_t read_time(Cell cell) {
 std::array<char, 16> read_uuid(Cell cell) {
   std::array<char, 16> bytes{};
   expect_size(cell, bytes.size());
-  cell.copy(bytes.data(), bytes.size());
+  std::memcpy(bytes.data(), cell.data(), bytes.size());
   return bytes;
 }
 
@@ -88,16 +89,14 @@ class FixedDecoder final : public ColumnDecoder {
 
   int64_t append_value(Cell cell) override { return push(read(cell)); }
   int64_t append_gap() override { return push({}); }
-  void finish_into(arrow::ArrayData& array) override {
-    array.buffers.push_back(check(values_.Finish()));
-  }
+  void finish_into(arrow::ArrayData& array) override { array.buffers.push_back(values_.finish()); }
 
   int64_t push(Value value) {
-    check(values_.Append(&value, sizeof value));
+    values_.append(&value, sizeof value);
     return sizeof value;
   }
 
-  arrow::BufferBuilder values_{Context::memory_pool()};
+  BufferWriter values_;
 };
 
 class BooleanDecoder final : public ColumnDecoder {
@@ -128,17 +127,17 @@ class StringDecoder final : public ColumnDecoder {
  private:
   int64_t append_value(Cell cell) override {
     const std::string_view value = read(cell, scratch_);
-    if (!value.empty()) check(bytes_.Append(value.data(), std::ssize(value)));
+    if (!value.empty()) bytes_.append(value.data(), std::ssize(value));
     return std::ssize(value) + offsets_.add(value.size());
   }
   int64_t append_gap() override { return offsets_.add(0); }
   void finish_into(arrow::ArrayData& array) override {
     array.buffers.push_back(offsets_.finish());
-    array.buffers.push_back(check(bytes_.Finish()));
+    array.buffers.push_back(bytes_.finish());
   }
 
   Offsets offsets_;
-  arrow::BufferBuilder bytes_{Context::memory_pool()};
+  BufferWriter bytes_;
   std::string scratch_;
 };
 
@@ -162,20 +161,18 @@ class FixedDecimalDecoder final : public ColumnDecoder {
     return push(check(arrow::Decimal256::FromString(digits_)));
   }
   int64_t append_gap() override { return push({}); }
-  void finish_into(arrow::ArrayData& array) override {
-    array.buffers.push_back(check(values_.Finish()));
-  }
+  void finish_into(arrow::ArrayData& array) override { array.buffers.push_back(values_.finish()); }
 
   /// A narrower decimal is the low bytes of the widest.
   int64_t push(const arrow::Decimal256& value) {
-    check(values_.Append(value.little_endian_array().data(), width_));
+    values_.append(value.little_endian_array().data(), width_);
     return width_;
   }
 
   const FixedDecimal fixed_;
   const bool has_scale_;
   const int width_;
-  arrow::BufferBuilder values_{Context::memory_pool()};
+  BufferWriter values_;
   std::string digits_;
 };
 
@@ -196,8 +193,7 @@ std::unique_ptr<ColumnDecoder> number(const std::string& name, bool has_scale,
     if (!has_scale) decimal->scale = 0;
     return std::make_unique<FixedDecimalDecoder>(name, *decimal, has_scale);
   }
-  const Field field = arrow::field(name, arrow::utf8(), true,
-                                   arrow::key_value_metadata({"widescan.text"}, {"number"}));
+  const Field field = text::number_field(name);
   return has_scale ? string<read_decimal>(field) : string<read_varint>(field);
 }
 

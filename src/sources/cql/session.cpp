@@ -15,7 +15,7 @@ constexpr int64_t kMostReplyBytes = 16 * kMiB;
 constexpr int kRequestsPerNode = 4;
 
 Request request_of(Opcode opcode, std::string body) {
-  return {.opcode = opcode, .body = std::move(body), .most_reply_bytes = kMostReplyBytes};
+  return {.opcode = opcode, .body = std::move(body), .reply_space = {kMostReplyBytes}};
 }
 
 }  // namespace
@@ -113,12 +113,12 @@ bool Session::try_query(const std::string& text, std::vector<std::string> values
 }
 
 std::shared_ptr<const Statement> Session::prepare(const std::string& text) {
-  const auto message = exchange(Opcode::kPrepare, WireWriter().cell(text).finish(), false);
+  const auto message = exchange(Opcode::kPrepare, encode_prepare(text), false);
   return std::make_shared<Statement>(parse_prepared(text, message->body));
 }
 
 std::shared_ptr<const Statement> Session::try_prepare(const std::string& text) {
-  const auto message = exchange(Opcode::kPrepare, WireWriter().cell(text).finish(), true);
+  const auto message = exchange(Opcode::kPrepare, encode_prepare(text), true);
   return message ? std::make_shared<Statement>(parse_prepared(text, message->body)) : nullptr;
 }
 

@@ -204,8 +204,9 @@ class TableSource final : public Source {
     const std::vector<expr::Condition> conditions = query.filter->conditions();
     if (settings_.push_partition_key) {
       selection.positions = positions_of_keys(schema_, conditions);
-      if (!selection.positions)
+      if (!selection.positions) {
         push_conditions(schema_, Kind::kPartitionKey, conditions, selection);
+      }
     }
     if (settings_.push_clustering_key) {
       push_conditions(schema_, Kind::kClustering, conditions, selection);

@@ -47,8 +47,9 @@ std::string resolve_name(std::string_view kind, const std::string& wanted,
   const auto same_letters = [&](const std::string& name) {
     return to_lower(name) == to_lower(wanted);
   };
-  if (std::ranges::count_if(known, same_letters) != 1)
+  if (std::ranges::count_if(known, same_letters) != 1) {
     throw unknown_name_error(kind, wanted, known);
+  }
   return *std::ranges::find_if(known, same_letters);
 }
 
@@ -106,13 +107,11 @@ std::map<std::string, std::string> entries(Cell map) {
 
 Cluster read_cluster(Session& session, const ConnectionSettings& settings) {
   Cluster cluster;
-  session.query(
-      "SELECT host_id, data_center, rack, tokens, cluster_name, partitioner FROM system.local", {},
-      [&](Row row) {
-        cluster.nodes = {node_of(row)};
-        cluster.name = row[4];
-        cluster.partitioner = row[5];
-      });
+  session.query("SELECT host_id, data_center, rack, tokens, partitioner FROM system.local", {},
+                [&](Row row) {
+                  cluster.nodes = {node_of(row)};
+                  cluster.partitioner = row[4];
+                });
   if (cluster.nodes.empty()) throw failure("the table system.local has no row");
 
   const auto add_peer = [&](Row row) {
@@ -131,8 +130,9 @@ Cluster read_cluster(Session& session, const ConnectionSettings& settings) {
 
   std::vector<std::string> datacenters;
   for (const Node& node : cluster.nodes) {
-    if (std::ranges::count(datacenters, node.datacenter) == 0)
+    if (std::ranges::count(datacenters, node.datacenter) == 0) {
       datacenters.push_back(node.datacenter);
+    }
   }
   cluster.local_datacenter =
       settings.local_datacenter.empty()

@@ -14,12 +14,31 @@ std::unique_ptr<ColumnDecoder> make_scalar_decoder(const std::string& name, cons
 std::unique_ptr<ColumnDecoder> make_nested_decoder(const std::string& name, const Type& type,
                                                    const ValuePolicy& policy);
 
+/// Fills one buffer of each batch. Batches are much alike, so each starts with room for as much as
+/// the last one took, and few are moved as they grow.
+class BufferWriter {
+ public:
+  void append(const void* bytes, int64_t size) {
+    if (size > bytes_.capacity() - bytes_.length()) [[unlikely]]
+      grow(size);
+    bytes_.UnsafeAppend(bytes, size);
+  }
+
+  std::shared_ptr<arrow::Buffer> finish();
+
+ private:
+  void grow(int64_t size);
+
+  arrow::BufferBuilder bytes_{Context::memory_pool()};
+  int64_t expected_bytes_ = 0;
+};
+
 /// Where each value of a string or list array starts, and where the last one ends.
 class Offsets {
  public:
   /// Returns the bytes that this took.
   int64_t add(size_t size) {
-    check(starts_.Append(end_));
+    starts_.append(&end_, sizeof end_);
     if (__builtin_add_overflow(end_, size, &end_)) [[unlikely]] {
       throw Error(Fault::kFailed, "a value is larger than the 2 GiB that an Arrow array holds");
     }
@@ -27,12 +46,13 @@ class Offsets {
   }
 
   std::shared_ptr<arrow::Buffer> finish() {
-    check(starts_.Append(std::exchange(end_, 0)));
-    return check(starts_.Finish());
+    starts_.append(&end_, sizeof end_);
+    end_ = 0;
+    return starts_.finish();
   }
 
  private:
-  arrow::TypedBufferBuilder<int32_t> starts_{Context::memory_pool()};
+  BufferWriter starts_;
   int32_t end_ = 0;
 };
 

@@ -34,8 +34,9 @@ class WireReader {
     std::make_unsigned_t<Integer> value = 0;
     const std::string_view bytes = take(sizeof(Integer));
 #pragma GCC unroll 8
-    for (size_t i = 0; i < sizeof(Integer); ++i)
+    for (size_t i = 0; i < sizeof(Integer); ++i) {
       value = value << 8 | static_cast<uint8_t>(bytes[i]);
+    }
     return static_cast<Integer>(value);
   }
 

@@ -19,5 +19,5 @@ widescan_module(janusgraph
     strings.cpp
     value_columns.cpp
     values.cpp
-  USES widescan_cql widescan_text ZLIB::ZLIB
+  USES widescan_cql widescan_documents ZLIB::ZLIB
   TESTS janusgraph/format_test.cpp janusgraph/properties_file_test.cpp)

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "documents/batch.h"
 #include "sources/janusgraph/document_values.h"
 #include "sources/janusgraph/strings.h"
-#include "text/documents.h"
 
 namespace widescan::janusgraph {
 namespace {
@@ -125,8 +125,9 @@ class DocumentDecoder final : public RowWalker {
     const RelationType& type = catalog().relation_type(header.type);
     const Relation& relation = parser_.parse(type, header, value);
     for (const Relation::Property& property : relation.properties) {
-      if (const auto* field = writer_.field_of(property.key->id))
+      if (const auto* field = writer_.field_of(property.key->id)) {
         writer_.add(*field, property.value);
+      }
     }
     id_.clear();
     catalog().ids().append_relation_id(id_, relation.id, vertex(), type.id,
@@ -144,7 +145,7 @@ class DocumentDecoder final : public RowWalker {
   const std::optional<uint64_t> only_;
   RelationParser parser_;
   DocumentWriter writer_;
-  text::DocumentBatchBuilder batch_;
+  documents::BatchBuilder batch_;
   std::string id_;
   int64_t elements_ = 0;
 };

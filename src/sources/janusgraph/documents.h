@@ -26,7 +26,7 @@ struct DocumentLayout {
   CircleProcessor circles;
 };
 
-/// Renders documents straight from cells. Its batches have text::document_schema().
+/// Renders documents straight from cells. Its batches have documents::document_schema().
 std::unique_ptr<cql::RowDecoder> make_document_decoder(RowWalker::Shared shared,
                                                        const DocumentLayout& layout);
 

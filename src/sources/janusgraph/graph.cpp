@@ -52,8 +52,9 @@ std::optional<Address> Address::parse(std::string_view text) {
   for (size_t kind = 0; kind < kEndings.size(); ++kind) {
     const std::string_view before = rest.substr(0, rest.rfind('/'));
     // A keyspace may itself be named like an ending.
-    if (!rest.ends_with(kEndings[kind]) || (is_url && before.find('/') == std::string::npos))
+    if (!rest.ends_with(kEndings[kind]) || (is_url && before.find('/') == std::string::npos)) {
       continue;
+    }
     address.elements = static_cast<ElementKind>(kind);
     rest = before;
     break;
@@ -79,8 +80,9 @@ void Catalog::reload() const {
 
 template <typename Map>
 const typename Map::mapped_type& Catalog::find(Map Schema::* types, uint64_t id) const {
-  if (const auto found = (first_->*types).find(id); found != (first_->*types).end())
+  if (const auto found = (first_->*types).find(id); found != (first_->*types).end()) {
     return found->second;
+  }
   const std::scoped_lock lock(mutex_);
   if (!(versions_.back().*types).contains(id)) reload();
   const auto found = (versions_.back().*types).find(id);

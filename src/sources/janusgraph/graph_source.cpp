@@ -152,8 +152,9 @@ class GraphSource final : public Source {
         {"keyspace", graph_.keyspace()},
         {"made_by", "JanusGraph " + graph_.options().text("graph.janusgraph-version").value_or("")},
         {"estimated_bytes", graph_.edgestore().estimated_bytes}};
-    for (const char* list : {"keys", "vertex_labels", "edge_labels", "indexes"})
+    for (const char* list : {"keys", "vertex_labels", "edge_labels", "indexes"}) {
       about[list] = Json::array();
+    }
     for (const RelationType* key : schema.visible_types(true)) {
       about["keys"].push_back({{"name", key->name},
                                {"type", type_name(key->data_type)},
@@ -164,8 +165,9 @@ class GraphSource final : public Source {
       about["edge_labels"].push_back(
           {{"name", label->name}, {"multiplicity", to_string(label->multiplicity)}});
     }
-    for (const GraphIndex& index : schema.indexes)
+    for (const GraphIndex& index : schema.indexes) {
       about["indexes"].push_back(describe_index(graph_, index));
+    }
     return to_text(about);
   }
 
@@ -174,8 +176,9 @@ class GraphSource final : public Source {
     const auto found = std::ranges::find(
         all_.columns, name,
         [](const Column& each) -> const std::string& { return each.field->name(); });
-    if (found == all_.columns.end())
+    if (found == all_.columns.end()) {
       throw unknown_name_error("column", name, all_.schema()->field_names());
+    }
     return *found;
   }
 

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "core/errors.h"
+#include "documents/batch.h"
 #include "sources/cql/tokens.h"
-#include "text/documents.h"
 
 namespace widescan::janusgraph {
 namespace {
@@ -80,16 +80,18 @@ void MixedIndex::check_statuses() const {
 
 std::vector<std::string> MixedIndex::field_names() const {
   std::vector<std::string> names;
-  for (const auto& field : layout_.fields)
+  for (const auto& field : layout_.fields) {
     names.insert(names.end(), field.names.begin(), field.names.end());
+  }
   return names;
 }
 
 std::vector<std::string> MixedIndex::shape_field_names() const {
   std::vector<std::string> names;
   for (const auto& field : layout_.fields) {
-    if (field.key->data_type == DataType::kGeoshape && field.key->is_single())
+    if (field.key->data_type == DataType::kGeoshape && field.key->is_single()) {
       names.push_back(field.names.front());
+    }
   }
   return names;
 }
@@ -97,8 +99,9 @@ std::vector<std::string> MixedIndex::shape_field_names() const {
 std::vector<std::string> MixedIndex::disabled_field_names() const {
   std::vector<std::string> names;
   for (const GraphIndex::Field& field : index_.fields) {
-    if (field.status == Status::kDisabled)
+    if (field.status == Status::kDisabled) {
       names.insert(names.end(), {field.name, field.name + kStringSuffix});
+    }
   }
   return names;
 }
@@ -118,7 +121,7 @@ cql::Selection MixedIndex::selection() const {
   const RowWalker::Shared shared{graph_.catalog(), bound(),
                                  &graph_.context().counters().named("ghosts")};
   return {
-      .schema = text::document_schema(),
+      .schema = documents::document_schema(),
       .make_decoder = [shared, layout = layout_](
                           const cql::Statement&) { return make_document_decoder(shared, layout); },
       .subject = fmt::format("{} documents", to_string(index_.element))};
@@ -147,8 +150,9 @@ bool MixedIndex::is_enabled() const {
 std::vector<std::string> MixedIndex::disabled_keys() const {
   std::vector<std::string> names;
   for (const GraphIndex::Field& field : index_.fields) {
-    if (field.status == Status::kDisabled)
+    if (field.status == Status::kDisabled) {
       names.push_back(graph_.catalog()->relation_type(field.key).name);
+    }
   }
   return names;
 }

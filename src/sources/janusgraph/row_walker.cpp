@@ -7,16 +7,25 @@
 #include "core/strings.h"
 
 namespace widescan::janusgraph {
+namespace {
+
+/// `column < bound`. They differ within a few bytes, which is too few to call memcmp for.
+bool is_below(std::string_view column, std::string_view bound) {
+  return std::ranges::lexicographical_compare(column, bound, std::less<uint8_t>());
+}
+
+}  // namespace
 
 void RowWalker::decode(std::span<const cql::Cell> row, bool starts_partition) try {
   const std::string_view column = row[1];
+  const bool is_needed = is_below(column, shared_.bound);
   if (starts_partition) {
     row_ = Row::kSkipped;
     label_ = 0;
     on_vertex_start();
-    if (column < shared_.bound) row_ = classify(row[0], column);
+    if (is_needed) row_ = classify(row[0], column);
   }
-  if (row_ != Row::kSkipped && column < shared_.bound) dispatch(column, row[2]);
+  if (row_ != Row::kSkipped && is_needed) dispatch(column, row[2]);
 } catch (const Error& error) {
   const std::string owner =
       row_ == Row::kSkipped ? "" : fmt::format("vertex {}, ", vertex_.to_string());
@@ -25,8 +34,10 @@ void RowWalker::decode(std::span<const cql::Cell> row, bool starts_partition) tr
       fmt::format("{}key 0x{}, column1 0x{}", owner, to_hex(row[0]), to_hex(row[1].substr(0, 32))));
 }
 
-void RowWalker::end_partition() {
+void RowWalker::end_partition() try {
   if (std::exchange(row_, Row::kSkipped) == Row::kVertex) on_vertex_end();
+} catch (const Error& error) {
+  throw error.within("vertex " + vertex_.to_string());
 }
 
 RowWalker::Row RowWalker::classify(std::string_view key, std::string_view first_column) {

@@ -34,8 +34,9 @@ std::optional<std::string> to_setting(const Value& value) {
 /// 32-bit Murmur3, for fewer than four bytes.
 uint32_t short_murmur3(std::string_view bytes) {
   uint32_t word = 0;
-  for (size_t i = 0; i < bytes.size(); ++i)
+  for (size_t i = 0; i < bytes.size(); ++i) {
     word |= uint32_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
+  }
   uint32_t hash =
       std::rotl(word * 0xcc9e2d51, 15) * 0x1b873593 ^ static_cast<uint32_t>(bytes.size());
   hash = (hash ^ hash >> 16) * 0x85ebca6b;
@@ -61,10 +62,7 @@ void read_rows(cql::Session& session, const std::string& keyspace, std::string_v
                                        cql::quote_name(keyspace), table);
   while (!keys.empty()) {
     const auto some = keys.first(std::min(keys.size(), kKeysInAQuery));
-    cql::WireWriter list;
-    list.write(static_cast<int32_t>(some.size()));
-    for (const std::string& key : some) list.cell(key);
-    session.query(text, {list.finish()}, visit, consistency);
+    session.query(text, {cql::encode_list(some)}, visit, consistency);
     keys = keys.subspan(some.size());
   }
 }

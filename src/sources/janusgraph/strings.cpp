@@ -40,8 +40,9 @@ void append_code_point(std::string& out, uint32_t point) {
   }
   const int trailing = 1 + static_cast<int>(point >= 0x800) + static_cast<int>(point >= 0x10000);
   out += static_cast<char>(0xFF80 >> trailing | point >> (6 * trailing));
-  for (int i = trailing - 1; i >= 0; --i)
+  for (int i = trailing - 1; i >= 0; --i) {
     out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3F));
+  }
 }
 
 /// Appends all of `in`, joining the surrogates that come in pairs.
@@ -73,8 +74,9 @@ void append_gunzipped(std::string& out, std::string_view gzip) {
     out.append(block.data(), block.size() - stream.avail_out);
   }
   inflateEnd(&stream);
-  if (status == Z_OK)
+  if (status == Z_OK) {
     throw failure("a string is over the limit of {}", format_size(kLongestString));
+  }
   if (status != Z_STREAM_END) throw_malformed("compressed string");
 }
 

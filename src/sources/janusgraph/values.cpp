@@ -127,8 +127,9 @@ Value read_payload(WireReader& in, DataType type, int depth) {
     }
     case kTransactionId:
       return {.type = type, .bytes = extent(in, [&] {
-                              for (const DataType part : {kString, kLong, kInstant})
+                              for (const DataType part : {kString, kLong, kInstant}) {
                                 read_payload(in, part, depth);
+                              }
                             })};
     case kTraverserSet:
     case kHashMap: return {.type = type, .bytes = read_array(in, kByteArray, depth).bytes};
@@ -183,8 +184,9 @@ std::string type_name(DataType type) {
   };
   if (const auto found = kNames.find(type); found != kNames.end()) return found->second;
   const auto number = static_cast<uint32_t>(type);
-  if (type >= kFirstCustom)
+  if (type >= kFirstCustom) {
     return fmt::format("attribute{}", number - static_cast<uint32_t>(kFirstCustom));
+  }
   return fmt::format("{}{}", is_enum(type) ? "enum" : "type", number);
 }
 
@@ -221,8 +223,9 @@ Value read_ordered(WireReader& in, DataType declared) {
   if (in.read<uint8_t>() == kNullFlag) return {};
   if (declared == kInteger || is_enum(declared)) return {declared, read_flipped<int32_t>(in)};
   if (declared == kFloat) return {.type = declared, .real = read_ordered_real<float, int32_t>(in)};
-  if (declared == kDouble)
+  if (declared == kDouble) {
     return {.type = declared, .real = read_ordered_real<double, int64_t>(in)};
+  }
   const bool is_json = declared == kJsonObject || declared == kJsonArray;
   if (declared != kString && !is_json) return read_payload(in, declared, 0);
 

@@ -20,8 +20,9 @@ inline constexpr uint8_t kStopBit = 0x80;
 /// Appends groups to `high`, up to the one with the stop bit.
 inline uint64_t read_unsigned(WireReader& in, uint64_t high = 0) {
   while (true) {
-    if (high >> 57 != 0) [[unlikely]]
+    if (high >> 57 != 0) [[unlikely]] {
       throw_malformed("number");
+    }
     const auto group = in.read<uint8_t>();
     high = high << 7 | (group & ~kStopBit);
     if ((group & kStopBit) != 0) return high;

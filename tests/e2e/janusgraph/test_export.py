@@ -17,11 +17,6 @@ ARRAYS = {"short[]", "int[]", "long[]", "float[]", "double[]", "boolean[]", "Str
 TIME_UNITS = ["NANOSECONDS", "MICROSECONDS", "MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS"]
 
 
-def read(widescan, graph, elements, *flags):
-    result = widescan("export", f"{graph.source}/{elements}", "--format", "arrow", *flags).expect(0)
-    return pa.ipc.open_stream(result.stdout_bytes).read_all()
-
-
 def rows(table):
     """With dates as milliseconds, since Python's own end at the year 9999."""
     millis = pa.timestamp("ms", "UTC")
@@ -129,7 +124,7 @@ def test_vertices(widescan, graph, vertex_id, flags):
         values.append(expected(each["value"]))
         values.sort(key=repr)
 
-    found = rows(read(widescan, graph, "vertices", *flags))
+    found = rows(widescan.read_table(f"{graph.source}/vertices", *flags))
 
     assert len(found) == len(graph.elements["vertices"])
     assert {row["~id"]: (row["~label"], values_of(graph, row)) for row in found} == {
@@ -139,7 +134,7 @@ def test_vertices(widescan, graph, vertex_id, flags):
 
 
 def test_edges(widescan, graph, vertex_id):
-    found = rows(read(widescan, graph, "edges"))
+    found = rows(widescan.read_table(f"{graph.source}/edges"))
     # A traversal names the copy of a partitioned vertex, whose id differs in bits 3 to 7.
     hubs = {
         each["id"] & ~0xF8: each["id"]
@@ -164,7 +159,7 @@ def test_edges(widescan, graph, vertex_id):
 
 
 def test_properties(widescan, graph, vertex_id):
-    found = {row["~id"]: row for row in rows(read(widescan, graph, "properties"))}
+    found = {row["~id"]: row for row in rows(widescan.read_table(f"{graph.source}/properties"))}
 
     assert found.keys() == {each["id"] for each in graph.elements["properties"]}
     for each in graph.elements["properties"]:
@@ -189,7 +184,7 @@ def test_count(widescan, graph, elements):
 )
 def test_label(widescan, rich_graph, elements, labels, bounded):
     flags = ["--label", ",".join(labels), "--option", f"widescan.pushdown.cells={bounded}"]
-    table = read(widescan, rich_graph, elements, "--columns", "~label", *flags)
+    table = widescan.read_table(f"{rich_graph.source}/{elements}", "--columns", "~label", *flags)
     wanted = Counter(each["label"] for each in rich_graph.elements[elements])
     assert Counter(table["~label"].to_pylist()) == {label: wanted[label] for label in labels}
 

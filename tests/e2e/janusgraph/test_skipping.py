@@ -46,8 +46,12 @@ def test_rejected_documents_are_listed_and_a_resume_tries_only_those(widescan, t
 
 
 @pytest.fixture
-def damaged(rich_graph, cassandra, unique_name):
-    """A copy of the graph in which the name of one vertex is cut short, and that vertex's id."""
+def damaged(rich_graph, cassandra, unique_name, request):
+    """A copy of the graph in which one vertex is damaged, and that vertex's id.
+
+    Its name is cut short, which shows at that cell. Or its label is none of the schema's, which
+    shows only once its row has ended.
+    """
     graph = rich_graph.copy_to(cassandra, unique_name)
     stored = b"\xa0vertex 1\xb2"
     with cassandra.session() as session:
@@ -55,23 +59,27 @@ def damaged(rich_graph, cassandra, unique_name):
         cells = session.execute(f"SELECT key, column1, value FROM {table}")
         cell = min((c for c in cells if c.value.startswith(stored)), key=lambda c: c.column1)
         update = f"UPDATE {table} SET value = %s WHERE key = %s AND column1 = %s"
-        session.execute(update, [stored[:-1], cell.key, cell.column1])
+        if getattr(request, "param", "name") == "name":
+            session.execute(update, [stored[:-1], cell.key, cell.column1])
+        else:
+            session.execute(update, [b"\x7f\x7f\xcd\x81", cell.key, b"\x24"])
         properties = graph.elements["properties"]
         yield graph, next(p["vertex"] for p in properties if p["value"]["value"] == "vertex 12")
         session.execute(f"DROP KEYSPACE {unique_name}")
 
 
+@pytest.mark.parametrize("damaged", ["name", "label"], indirect=True)
 def test_an_unreadable_row_costs_only_itself(widescan, damaged, tmp_path):
     graph, vertex = damaged
     others = sorted(each["id"] for each in graph.elements["vertices"] if each["id"] != vertex)
-    export = ["export", graph.source, "--columns", "~id,name", "--format", "jsonl"]
-    assert f"vertex {vertex}," in widescan(*export).expect(3).stderr
+    export = ["export", graph.source, "--columns", "~id,~label,name", "--format", "jsonl"]
+    assert f"vertex {vertex}" in widescan(*export).expect(3).stderr
 
     for flags in ([], ["--splits", 1], ["--splits", 2, "--page-size", 3]):
         result = widescan(*export, "--max-errors", 1, "--rejects", tmp_path / "r", *flags).expect(5)
         assert sorted(json.loads(line)["~id"] for line in result.stdout.split("\n")[:-1]) == others
         (reject,) = rejects(tmp_path / "r")
-        assert f"vertex {vertex}," in reject["reason"]
+        assert f"vertex {vertex}" in reject["reason"]
 
 
 def test_the_document_of_an_unreadable_row_is_no_orphan(widescan, damaged, rich_graph):

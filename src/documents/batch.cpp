@@ -1,4 +1,4 @@
-#include "text/documents.h"
+#include "documents/batch.h"
 
 #include <arrow/array/array_binary.h>
 #include <arrow/buffer.h>
@@ -8,30 +8,30 @@
 
 #include "core/errors.h"
 
-namespace widescan::text {
+namespace widescan::documents {
 
 std::shared_ptr<arrow::Schema> document_schema() {
   return arrow::schema(
       {arrow::field("_id", arrow::utf8()), arrow::field("_source", arrow::utf8())});
 }
 
-void DocumentBatchBuilder::add(std::string_view id, std::string_view source) {
+void BatchBuilder::add(std::string_view id, std::string_view source) {
   ids_.add(id);
   sources_.add(source);
 }
 
-std::shared_ptr<arrow::RecordBatch> DocumentBatchBuilder::take() {
+std::shared_ptr<arrow::RecordBatch> BatchBuilder::take() {
   const int64_t count = std::ssize(ids_.ends) - 1;
   return arrow::RecordBatch::Make(document_schema(), count, {ids_.take(), sources_.take()});
 }
 
-void DocumentBatchBuilder::Column::add(std::string_view value) {
+void BatchBuilder::Column::add(std::string_view value) {
   if (bytes.size() + value.size() > INT32_MAX) throw failure("a document is larger than 2 GiB");
   bytes += value;
   ends.push_back(static_cast<int32_t>(bytes.size()));
 }
 
-std::shared_ptr<arrow::Array> DocumentBatchBuilder::Column::take() {
+std::shared_ptr<arrow::Array> BatchBuilder::Column::take() {
   // A batch is charged for its size, not for its capacity.
   bytes.shrink_to_fit();
   ends.shrink_to_fit();
@@ -41,4 +41,4 @@ std::shared_ptr<arrow::Array> DocumentBatchBuilder::Column::take() {
                                               arrow::Buffer::FromString(std::exchange(bytes, {})));
 }
 
-}  // namespace widescan::text
+}  // namespace widescan::documents

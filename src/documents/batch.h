@@ -8,12 +8,15 @@
 #include <string_view>
 #include <vector>
 
-namespace widescan::text {
+namespace widescan::documents {
+
+/// The search servers' limit, in bytes.
+inline constexpr size_t kLongestId = 512;
 
 /// Search documents travel as batches of two text columns: `_id`, and `_source`, a JSON object.
 std::shared_ptr<arrow::Schema> document_schema();
 
-class DocumentBatchBuilder {
+class BatchBuilder {
  public:
   void add(std::string_view id, std::string_view source);
   int64_t bytes() const {
@@ -35,4 +38,4 @@ class DocumentBatchBuilder {
   Column sources_;
 };
 
-}  // namespace widescan::text
+}  // namespace widescan::documents
