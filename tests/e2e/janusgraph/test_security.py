@@ -132,6 +132,13 @@ class TestSearchServer:
         assert search.bulks
         twin.assert_complete()
 
+    def test_tls_for_a_later_url(self, widescan, twin, opensearch, certificates, dead_address):
+        with SearchProxy(opensearch, tls=certificates.server_context()) as search:
+            args = twin.args(to=f"http://{dead_address},https://{search.address}")
+            trust = f"{SEARCH_SSL}.truststore.location={certificates.ca_pem}"
+            widescan("reindex", *args, "--option", trust).expect(0)
+        twin.assert_complete()
+
     def test_an_untrusted_server(self, rebuild, twin, opensearch, certificates, stranger):
         with SearchProxy(opensearch, tls=stranger.server_context()) as search:
             settings = stores(SEARCH_SSL, certificates, "PEM")

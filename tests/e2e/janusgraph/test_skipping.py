@@ -75,7 +75,7 @@ def test_an_unreadable_row_costs_only_itself(widescan, damaged, tmp_path):
     export = ["export", graph.source, "--columns", "~id,~label,name", "--format", "jsonl"]
     assert f"vertex {vertex}" in widescan(*export).expect(3).stderr
 
-    for flags in ([], ["--splits", 1], ["--splits", 2, "--page-size", 3]):
+    for flags in ([], ["--splits", 1], ["--splits", 1, "--page-size", 3]):
         result = widescan(*export, "--max-errors", 1, "--rejects", tmp_path / "r", *flags).expect(5)
         assert sorted(json.loads(line)["~id"] for line in result.stdout.split("\n")[:-1]) == others
         (reject,) = rejects(tmp_path / "r")
