@@ -7,12 +7,14 @@
 #include <arrow/buffer.h>
 #include <arrow/compute/api_vector.h>
 #include <arrow/compute/exec.h>
+#include <arrow/datum.h>
 #include <arrow/util/bitmap_generate.h>
 #include <arrow/util/bitmap_ops.h>
 #include <arrow/util/bitmap_reader.h>
 
 #include <bit>
 #include <cstring>
+#include <optional>
 #include <span>
 
 #include "core/arrow_check.h"
@@ -83,6 +85,15 @@ std::shared_ptr<arrow::Array> take_text(const arrow::BinaryArray& values,
       values.type(), std::ssize(rows), {take_validity(values, rows, pool), offsets, bytes}));
 }
 
+/// Null if Arrow has no kernel for the type.
+std::shared_ptr<arrow::Array> copy_runs(const std::shared_ptr<arrow::Array>& values,
+                                        const arrow::BooleanArray& mask, arrow::MemoryPool* pool) {
+  arrow::compute::ExecContext execution(pool);
+  auto kept =
+      arrow::compute::Filter(values, mask, arrow::compute::FilterOptions::Defaults(), &execution);
+  return kept.status().IsNotImplemented() ? nullptr : check(std::move(kept)).make_array();
+}
+
 /// Arrow has no kernel for string views, nor for types that hold them.
 std::shared_ptr<arrow::Array> take_one_by_one(const arrow::Array& values,
                                               const arrow::UInt32Array& rows,
@@ -114,8 +125,18 @@ int64_t keep_rows(arrow::ArrayVector& columns, const arrow::BooleanArray& mask,
                   arrow::MemoryPool* pool) {
   const int64_t count = mask.true_count();
   if (count == mask.length() || columns.empty()) return count;
-  const arrow::UInt32Array rows = true_rows(mask, count, pool);
-  for (auto& column : columns) column = take(*column, rows, pool);
+  // Arrow's filter copies runs of rows, which is quicker only where those are long.
+  constexpr int64_t kLongRunRows = 64;
+  const bool has_long_runs = mask.length() - count < mask.length() / kLongRunRows;
+  std::optional<arrow::UInt32Array> rows;
+  for (auto& column : columns) {
+    if (auto kept = has_long_runs ? copy_runs(column, mask, pool) : nullptr) {
+      column = std::move(kept);
+      continue;
+    }
+    if (!rows) rows.emplace(true_rows(mask, count, pool).data());
+    column = take(*column, *rows, pool);
+  }
   return count;
 }
 

@@ -7,6 +7,7 @@
 #include <arrow/datum.h>
 #include <gtest/gtest.h>
 
+#include <array>
 #include <random>
 
 #include "core/arrow_check.h"
@@ -16,19 +17,20 @@ namespace {
 
 TEST(KeepRows, AgreesWithArrowsFilter) {
   std::mt19937 random(1);
-  for (int round = 0; round < 2000; ++round) {
+  for (int round = 0; round < 1000; ++round) {
     const bool has_nulls = round % 2 == 0;
     const auto is_null = [&] { return has_nulls && random() % 4 == 0; };
-    const int64_t rows = random() % 200;
+    const uint64_t percent_kept = std::array{0, 5, 50, 99, 100}[round % 5];
+    const int64_t rows = random() % 400;
     arrow::StringBuilder texts;
     arrow::Int64Builder numbers;
     arrow::BooleanBuilder flags;
     for (int64_t row = 0; row < rows; ++row) {
-      std::string text(random() % (1 + round % 50), '\0');
+      std::string text(random() % (1 + round % 47), '\0');
       for (char& letter : text) letter = static_cast<char>('a' + random() % 26);
       check(is_null() ? texts.AppendNull() : texts.Append(text));
       check(is_null() ? numbers.AppendNull() : numbers.Append(row));
-      check(is_null() ? flags.AppendNull() : flags.Append(random() % 8 < round % 9U));
+      check(is_null() ? flags.AppendNull() : flags.Append(random() % 100 < percent_kept));
     }
     const int64_t first = random() % (rows + 1);
     const int64_t length = random() % (rows - first + 1);
