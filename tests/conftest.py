@@ -10,6 +10,7 @@ from harness.minio import Minio
 from harness.opensearch import OpenSearch
 from harness.process import Widescan
 from harness.server import LOOPBACK
+from harness.tables import temporary_keyspace
 from harness.tls import Certificates
 from oracle import janusgraph
 
@@ -39,6 +40,12 @@ def cql(cassandra):
     """A session of the Python driver on the shared Cassandra."""
     with cassandra.session() as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def keyspace(cassandra, cql):
+    with temporary_keyspace(cql, cassandra.address) as keyspace:
+        yield keyspace
 
 
 @pytest.fixture(scope="session")

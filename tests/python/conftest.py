@@ -8,7 +8,6 @@ import pytest
 
 from harness.process import run
 from harness.relay import Relay
-from harness.tables import temporary_keyspace
 
 
 @pytest.fixture(scope="session")
@@ -68,9 +67,3 @@ def script(orders):
         return run([sys.executable, "-c", preamble + textwrap.dedent(code)], timeout=60, **options)
 
     return run_script
-
-
-@pytest.fixture(scope="session")
-def keyspace(cassandra, cql):
-    with temporary_keyspace(cql, cassandra.address) as keyspace:
-        yield keyspace

@@ -6,7 +6,6 @@ import pytest
 
 from harness.cql_proxy import CqlProxy
 from harness.spark import local_cluster
-from harness.tables import temporary_keyspace
 
 
 @pytest.fixture(scope="package")
@@ -21,12 +20,6 @@ def spark(cluster):
 
     widescan.spark.register(cluster.session)
     return cluster.session
-
-
-@pytest.fixture(scope="package")
-def keyspace(cassandra, cql):
-    with temporary_keyspace(cql, cassandra.address) as keyspace:
-        yield keyspace
 
 
 @pytest.fixture(scope="package")

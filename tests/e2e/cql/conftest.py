@@ -1,13 +1,6 @@
 import pytest
 
 from harness.cql_proxy import CqlProxy
-from harness.tables import temporary_keyspace
-
-
-@pytest.fixture(scope="session")
-def keyspace(cassandra, cql):
-    with temporary_keyspace(cql, cassandra.address) as keyspace:
-        yield keyspace
 
 
 @pytest.fixture(scope="session")

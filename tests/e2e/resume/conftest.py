@@ -10,7 +10,6 @@ import pytest
 from pyarrow.fs import FileSelector, FileSystem, LocalFileSystem
 
 from harness.server import wait_until
-from harness.tables import temporary_keyspace
 
 
 @dataclass
@@ -75,12 +74,6 @@ def lake(tmp_path_factory):
         table = pa.table({"id": ids, "note": [generator.randbytes(24).hex() for _ in ids]})
         pq.write_table(table, folder / f"{number}.parquet", row_group_size=500)
     return folder
-
-
-@pytest.fixture(scope="session")
-def keyspace(cassandra, cql):
-    with temporary_keyspace(cql, cassandra.address) as keyspace:
-        yield keyspace
 
 
 @pytest.fixture(scope="session")
