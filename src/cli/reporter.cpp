@@ -42,8 +42,8 @@ std::string summary_line(Json summary) {
   const int64_t rows = take("rows");
   const double seconds = take("seconds");
   std::string line =
-      fmt::format("{}: {} row{} in {} ({}/s), {} read", complete ? "complete" : "incomplete", rows,
-                  rows == 1 ? "" : "s", format_duration(seconds),
+      fmt::format("{}: {} in {} ({}/s), {} read", complete ? "complete" : "incomplete",
+                  counted(rows, "row"), format_duration(seconds),
                   abbreviate(static_cast<double>(rows) / seconds), format_size(take("bytes_read")));
   if (summary.contains("bytes_written")) {
     line += fmt::format(", {} written", format_size(take("bytes_written")));

@@ -19,5 +19,7 @@ bool parse_boolean(std::string_view setting, std::string_view text);
 
 std::string format_size(int64_t bytes);
 std::string format_duration(double seconds);
+/// Such as `1 row` or `2 rows`.
+std::string counted(int64_t count, std::string_view noun);
 
 }  // namespace widescan

@@ -15,7 +15,7 @@ namespace widescan::jobs {
 
 /// A source's documents and the search index that should hold them: what reindex and verify share.
 struct Indexing {
-  /// Its batches have text::document_schema().
+  /// Its batches have documents::document_schema().
   std::shared_ptr<const Plan> plan;
   std::unique_ptr<search::Client> client;
   search::BulkWriter::Settings bulk;

@@ -18,8 +18,8 @@ class SourceDocuments {
   /// The one position of the plan's one unit that can give a document of this id.
   using Locator = std::function<uint64_t(std::string_view id)>;
 
-  /// `plan` gives text::document_schema(). Without `locate`, finding any id means reading all, and
-  /// shards share out the ids instead of the positions.
+  /// `plan` gives documents::document_schema(). Without `locate`, finding any id means reading all,
+  /// and shards share out the ids instead of the positions.
   SourceDocuments(Context& context, std::shared_ptr<const Plan> plan, Locator locate,
                   std::optional<Shard> shard);
 

@@ -141,10 +141,10 @@ void ValueAppender::write_text(std::string& out, const Value& value) {
 
   value.append_text(out);
   if (const int replaced = replace_lone_surrogates(out); replaced > 0) {
-    context_.counters().named("lone-surrogates") += replaced;
+    context_.counters().named("lone_surrogates") += replaced;
     context_.warn(
         "some text holds half of a surrogate pair, which UTF-8 cannot: it becomes U+FFFD, "
-        "and the summary counts it under lone-surrogates");
+        "and the summary counts it under lone_surrogates");
   }
 }
 

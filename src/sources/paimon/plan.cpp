@@ -150,10 +150,10 @@ class TablePlan final : public Plan {
   std::string summary() const override {
     if (!table_->snapshot()) return "a Paimon table with no snapshot";
     const auto merges = std::ranges::count_if(units_, &Unit::is_merge);
-    return fmt::format(
-        "Paimon snapshot {}: {} in {} splits, {} of them merges; {} files skipped by their "
-        "statistics",
-        table_->snapshot()->id, format_size(total_bytes_), splits_.size(), merges, skipped_files_);
+    return fmt::format("Paimon snapshot {}: {} in {}, with {}; {} skipped by statistics",
+                       table_->snapshot()->id, format_size(total_bytes_),
+                       counted(std::ssize(splits_), "split"), counted(merges, "merge"),
+                       counted(skipped_files_, "file"));
   }
 
  private:

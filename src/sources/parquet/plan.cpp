@@ -17,10 +17,6 @@ namespace {
 /// Enough small files to fill a fast link. Of large ones, only the first few get loans.
 constexpr int kRemoteSplits = 64;
 
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 class TablePlan final : public Plan {
  public:
   TablePlan(std::shared_ptr<const Table> table, std::shared_ptr<arrow::Schema> columns,

@@ -221,7 +221,7 @@ def test_a_filter_and_a_parquet_file(widescan, rich_graph, tmp_path):
         != set()
     )
     assert summary["ghosts"] == len(rich_graph.schema["ghosts"])
-    assert summary["lone-surrogates"] > 0
+    assert summary["lone_surrogates"] > 0
 
 
 def test_a_supernode_is_exported_within_the_limit(widescan, supernode_graph, tmp_path):
