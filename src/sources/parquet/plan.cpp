@@ -15,7 +15,7 @@ namespace widescan::parquet {
 namespace {
 
 /// Enough small files to fill a fast link. Of large ones, only the first few get loans.
-constexpr int kRemoteSplits = 64;
+constexpr int kRemoteSplits = 128;
 
 class TablePlan final : public Plan {
  public:
