@@ -41,6 +41,8 @@ void Scan::Scheduler::fund_splits() {
   for (const auto& open : open_) {
     if (open->fully_read()) continue;
     if (has_room && open->starved) open->wants_read_ahead = true;
+    // What has come, such as a footer, may show what to fetch next, long before any poll.
+    if (open->woken.exchange(false) && !open->funded) open->wants_read_ahead = true;
     if (!anyone_starved && std::exchange(open->passed_over, false)) {
       open->wants_read_ahead = open->starved = true;
     }

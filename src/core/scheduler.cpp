@@ -174,6 +174,7 @@ void Scan::Scheduler::signal_change() {
 
 void Scan::Scheduler::OpenSplit::wake() {
   pollable = true;
+  woken = true;
   scheduler->poke();
 }
 

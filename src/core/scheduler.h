@@ -143,6 +143,7 @@ class Scan::Scheduler::OpenSplit final
   uint64_t delivered_to;
 
   std::atomic<bool> pollable = true;  ///< False from a Pending step until wake().
+  std::atomic<bool> woken = false;    ///< Since the scan last looked.
   bool wants_read_ahead = true;
   bool busy = false;
   bool funded = false;

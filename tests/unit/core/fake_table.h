@@ -30,6 +30,8 @@ class FakePlan : public Plan {
     std::optional<size_t> hung_split;
     /// Readers of this split take their time before they ask for a loan.
     std::optional<size_t> hesitant_split;
+    /// Readers learn what to fetch only from a first reply, as from a footer.
+    bool has_footers = false;
     uint32_t seed = 0;
   };
 
@@ -100,6 +102,7 @@ class FakePlan : public Plan {
     }
 
     void read_ahead() override {
+      if (plan_.shape.has_footers && !std::exchange(has_footer_, true)) return lane_->wake();
       if (split_.handle == plan_.shape.hesitant_split) {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
       }
@@ -123,6 +126,7 @@ class FakePlan : public Plan {
     const std::shared_ptr<Lane> lane_;
     uint64_t next_;
     int64_t needed_ = 0;
+    bool has_footer_ = false;
     std::mt19937 random_;
     std::vector<Reservation> loans_;
   };

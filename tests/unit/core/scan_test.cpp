@@ -213,6 +213,19 @@ TEST(Scan, ALaterSplitThatGetsNoLoansWaitsForItsTurn) {
   EXPECT_EQ(plan->later_polls_without_loans, 0);
 }
 
+TEST(Scan, SplitsWithoutAFloorFetchAheadOnceTheyHaveTheirFooters) {
+  Context context(Budget::create(kMiB));
+  const auto plan = plan_of({.rows_per_split = 100000, .has_footers = true});
+  Scan scan(context, plan, plan->splits());
+  scan.next();
+  // Six open splits want five loans each, and only three of them get floors.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  while (context.budget()->reserved_bytes() < 6 * 5 * 500 + 3 * 1000) {
+    ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+    std::this_thread::yield();
+  }
+}
+
 TEST(Transfer, ALimitGivesTheFirstRowsAndCompletesThePlan) {
   for (const int64_t limit : {0, 1, 10, 105, 800, 801}) {
     Context context(Budget::create(kMiB));
