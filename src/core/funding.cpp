@@ -12,6 +12,7 @@ namespace {
 // Parts of a scan's share, as divisors.
 constexpr int64_t kKeptFromFetching = 8;  // So that decoded batches find room.
 constexpr int64_t kMostInFloors = 2;      // So that those who decode can also fetch.
+constexpr int64_t kOwedToHead = 4;        // So that it need not fetch page by page.
 
 }  // namespace
 
@@ -84,7 +85,7 @@ Reservation Scan::Scheduler::charge(OpenSplit& open, int64_t batch_bytes) {
   if (std::optional<Reservation> loan = try_borrow(batch_bytes)) return std::move(*loan);
   // The batch stays in the floor in which it was built, and its reader waits.
   if (open.on_scan_floor) {
-    open.refused = true;
+    open.crowded_out = true;
     return {std::make_shared<FloorLoan>(self()), 0};
   }
   open.funded = false;
@@ -104,6 +105,7 @@ std::optional<Reservation> Scan::Scheduler::borrow_for(OpenSplit& open, int64_t 
   std::optional<Reservation> loan = try_borrow(bytes, share_bytes() / kKeptFromFetching);
   if (loan) {
     open.has_loans = true;
+    open.fetched_ahead_bytes += bytes;
   } else if (!open.fully_read()) {
     open.refused = open.starved = true;
   }
@@ -136,26 +138,41 @@ std::optional<int64_t> Scan::Scheduler::give_up_a_loan() {
     return queued_bytes_;
   }
 
-  const std::shared_ptr<OpenSplit> open = (*farthest)->shared_from_this();
-  const bool restart = can_restart(*open);
+  take_back(**farthest, can_restart(**farthest), lock);
+  return std::nullopt;
+}
+
+/// A later split can get ahead in the line while the head waits for its footer. `asker` is busy.
+Scan::Scheduler::OpenSplit* Scan::Scheduler::in_way_of(const OpenSplit& asker) const {
+  if (!asker.refused || &asker != head()) return nullptr;
+  if (asker.fetched_ahead_bytes >= share_bytes() / kOwedToHead) return nullptr;
+  const auto takeable_bytes = [](const auto& open) {
+    return open->busy || open->fully_read() ? 0 : open->fetched_ahead_bytes;
+  };
+  const auto& largest = *std::ranges::max_element(open_, {}, takeable_bytes);
+  return takeable_bytes(largest) > 0 ? largest.get() : nullptr;
+}
+
+void Scan::Scheduler::take_back(OpenSplit& open, bool restart, Lock& lock) {
+  const std::shared_ptr<OpenSplit> alive = open.shared_from_this();
   if (restart) {
-    drop_queue(*open);
-    open->read_to = open->split.positions.begin;
+    drop_queue(open);
+    open.read_to = open.split.positions.begin;
   }
-  open->busy = true;
-  open->has_loans = open->funded = false;
+  open.busy = true;
+  open.has_loans = open.funded = false;
+  open.fetched_ahead_bytes = 0;
   ++running_;
   lock.unlock();
-  if (restart) open->reader.reset();
-  if (open->reader) open->reader->suspend();
+  if (restart) open.reader.reset();
+  if (open.reader) open.reader->suspend();
   lock.lock();
-  open->borrowed_floor = {};
-  open->busy = false;
-  open->pollable = open->wants_read_ahead = true;
+  open.borrowed_floor = {};
+  open.busy = false;
+  open.pollable = open.wants_read_ahead = true;
   --running_;
   signal_change();
   poke();
-  return std::nullopt;
 }
 
 bool Scan::Scheduler::OpenSplit::try_set_floor(int64_t bytes) {

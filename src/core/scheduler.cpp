@@ -36,7 +36,7 @@ void Scan::Scheduler::work() {
   const bool poll = may_poll(*open);
   open->busy = true;
   open->wants_read_ahead = false;
-  open->refused = false;
+  open->refused = open->crowded_out = false;
   if (poll) open->pollable = false;
   ++running_;
   if (std::next(runnable.begin()) != runnable.end()) poke();
@@ -52,7 +52,8 @@ void Scan::Scheduler::work() {
 
   lock.lock();
   if (result) finish_step(*open, *result);
-  open->starved = open->refused && !open->fully_read();
+  open->starved = (open->refused || open->crowded_out) && !open->fully_read();
+  if (OpenSplit* const later = in_way_of(*open)) take_back(*later, /*restart=*/false, lock);
   open->busy = false;
   --running_;
   signal_change();

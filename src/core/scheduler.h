@@ -74,6 +74,8 @@ class Scan::Scheduler final : public Budget::Borrower {
   std::optional<Reservation> borrow_for(OpenSplit& open, int64_t bytes);
   void on_room() noexcept override;
   std::optional<int64_t> give_up_a_loan() override;
+  OpenSplit* in_way_of(const OpenSplit& asker) const;
+  void take_back(OpenSplit& open, bool restart, Lock& lock);
 
   std::shared_ptr<Scheduler> self() {
     return std::static_pointer_cast<Scheduler>(shared_from_this());
@@ -139,6 +141,7 @@ class Scan::Scheduler::OpenSplit final
   std::atomic<int64_t> wanted_floor;
   Reservation borrowed_floor;  ///< For the head, only what the scan's floor lacks.
   std::deque<Ready> queue;
+  int64_t fetched_ahead_bytes = 0;  ///< All that it has borrowed for that, returned or not.
   uint64_t read_to;
   uint64_t delivered_to;
 
@@ -149,6 +152,7 @@ class Scan::Scheduler::OpenSplit final
   bool funded = false;
   bool on_scan_floor = false;
   bool refused = false;      ///< A loan, since its last step began.
+  bool crowded_out = false;  ///< Its last batch found no room.
   bool starved = true;       ///< Still wants a loan or has yet to ask, so later splits get none.
   bool passed_over = false;  ///< Was refused a loan for a starved split's sake.
   bool has_loans = false;

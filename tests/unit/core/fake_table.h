@@ -6,6 +6,7 @@
 #include <arrow/type.h>
 
 #include <atomic>
+#include <mutex>
 #include <numeric>
 #include <random>
 #include <thread>
@@ -32,6 +33,8 @@ class FakePlan : public Plan {
     std::optional<size_t> hesitant_split;
     /// Readers learn what to fetch only from a first reply, as from a footer.
     bool has_footers = false;
+    /// The first split can do nothing until another has borrowed all it can, and then needs a loan.
+    bool first_is_overtaken = false;
     uint32_t seed = 0;
   };
 
@@ -78,9 +81,10 @@ class FakePlan : public Plan {
 
     Step poll() override {
       const Shape& shape = plan_.shape;
-      if (split_.handle == shape.hung_split) return Pending{};
+      if (split_.handle == shape.hung_split || waits_to_be_overtaken()) return Pending{};
       if (split_.handle > 0 && loans_.empty()) ++plan_.later_polls_without_loans;
-      if (random_() % 4 == 0) {
+      const bool needs_a_loan = shape.first_is_overtaken && next_ == 0 && loans_.empty();
+      if (random_() % 4 == 0 || needs_a_loan) {
         lane_->wake();
         return Pending{};
       }
@@ -102,13 +106,14 @@ class FakePlan : public Plan {
     }
 
     void read_ahead() override {
+      if (waits_to_be_overtaken()) return;
       if (plan_.shape.has_footers && !std::exchange(has_footer_, true)) return lane_->wake();
       if (split_.handle == plan_.shape.hesitant_split) {
         std::this_thread::sleep_for(std::chrono::milliseconds(20));
       }
       while (loans_.size() < 5) {
         std::optional<Reservation> loan = lane_->try_borrow(plan_.shape.floor_bytes / 2);
-        if (!loan) return;
+        if (!loan) return note_refusal();
         loans_.push_back(std::move(*loan));
         int nobody = -1;
         plan_.first_borrower.compare_exchange_strong(nobody, static_cast<int>(split_.handle));
@@ -121,6 +126,20 @@ class FakePlan : public Plan {
     }
 
    private:
+    bool waits_to_be_overtaken() const {
+      if (!plan_.shape.first_is_overtaken || split_.handle > 0) return false;
+      const std::scoped_lock lock(plan_.mutex_);
+      plan_.overtaken_ = lane_;
+      return !plan_.any_refused_;
+    }
+
+    void note_refusal() const {
+      const std::scoped_lock lock(plan_.mutex_);
+      const std::shared_ptr<Lane> overtaken = plan_.overtaken_.lock();
+      if (!overtaken || loans_.empty() || std::exchange(plan_.any_refused_, true)) return;
+      overtaken->wake();
+    }
+
     const FakePlan& plan_;
     const Split split_;
     const std::shared_ptr<Lane> lane_;
@@ -132,6 +151,9 @@ class FakePlan : public Plan {
   };
 
   std::vector<Split> splits_;
+  mutable std::mutex mutex_;
+  mutable bool any_refused_ = false;       // Guarded by mutex_.
+  mutable std::weak_ptr<Lane> overtaken_;  // Guarded by mutex_.
 };
 
 inline void append_values(const Batch& batch, std::vector<int64_t>& values) {

@@ -86,6 +86,7 @@ TEST(Scan, DeliversEveryRowOnceUnderAnyBudgetAndAnyWayOfPulling) {
                                .rows_per_split = upto(60),
                                .rows_per_batch = upto(8),
                                .rare_floor_bytes = seed % 3 == 0 ? 0 : 6000,
+                               .has_footers = seed % 4 == 1,
                                .seed = seed});
     // The floors, and room for the batches that a partition may have queued while another grows.
     const int64_t least = plan->shape.rare_floor_bytes == 0
@@ -224,6 +225,15 @@ TEST(Scan, SplitsWithoutAFloorFetchAheadOnceTheyHaveTheirFooters) {
     ASSERT_LT(std::chrono::steady_clock::now(), deadline);
     std::this_thread::yield();
   }
+}
+
+TEST(Scan, AHeadThatWasOvertakenGetsLoansBack) {
+  Context context(Budget::create(8000));
+  // Later splits wait for a floor, and so keep all that they borrow.
+  const auto plan = plan_of({.floor_bytes = 4500, .first_is_overtaken = true});
+  Scan scan(context, plan, plan->splits(), {.ordered = true});
+  EXPECT_EQ(read_all(scan), counting_to(800));
+  EXPECT_GT(plan->suspensions, 0);
 }
 
 TEST(Transfer, ALimitGivesTheFirstRowsAndCompletesThePlan) {
