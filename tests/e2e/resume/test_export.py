@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness import cql_proxy
+from harness.process import run
 from harness.s3_gateway import Gateway
 from harness.server import wait_until
 from oracle.paimon import assert_same_rows, rows_of, seeded_tables
@@ -41,6 +42,9 @@ def kill_until_done(place, command, settings, longest):
             said = process.stderr.read().decode()
         if process.returncode == 0:
             assert kills > 0
+            if "_ledger.lock" in place.names():
+                # A store may carry out a killed run's request after the next run has looked.
+                run(arguments, env=place.env).expect(0)
             return json.loads(said.splitlines()[-1])
         if place.address.startswith("s3:") and "has lost part" in said:
             # MinIO may drop an upload whose completion the kill cut short.
@@ -103,6 +107,20 @@ def test_a_finished_export_is_left_alone(widescan, out, lake, tmp_path):
     summary = widescan(*command, env=out.env).expect(0).summary
     assert (summary["rows"], summary["rows_read"]) == (20_000, 0)
     assert out.manifest() == before
+
+
+def test_a_finished_export_loses_the_lock_of_a_run_that_was_killed(
+    widescan, stop_midway, out, lake
+):
+    command = ["export", lake, "--to", out.address, *SMALL_PARTS, "--resume"]
+    stop_midway(out, *command, *SLOW, number=signal.SIGKILL)
+    lock = out.read("_ledger.lock")
+    widescan(*command, env=out.env).expect(0)
+    with out.files.open_output_stream(f"{out.path}/_ledger.lock") as file:
+        file.write(lock)
+
+    widescan(*command, env=out.env).expect(0)
+    assert out.published() == pq.read_table(lake)
 
 
 def test_the_old_export_stands_until_a_resumed_overwrite_ends(widescan, stop_midway, out, lake):
