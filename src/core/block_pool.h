@@ -30,6 +30,9 @@ class BlockPool final : public arrow::MemoryPool {
   int64_t num_allocations() const override { return statistics_.num_allocations(); }
   std::string backend_name() const override { return "widescan"; }
 
+  /// Whoever forks must hold it, or the child may inherit it locked by a thread that it lacks.
+  std::mutex& mutex() { return mutex_; }
+
  private:
   using Blocks = std::multimap<int64_t, void*>;
 

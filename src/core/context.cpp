@@ -1,5 +1,7 @@
 #include "widescan/context.h"
 
+#include <pthread.h>
+
 #include "core/block_pool.h"
 #include "core/errors.h"
 #include "core/sleep.h"
@@ -27,6 +29,9 @@ Context::~Context() { memory_pool()->ReleaseUnused(); }
 
 arrow::MemoryPool* Context::memory_pool() {
   static auto* const pool = new BlockPool();  // Never destroyed: a batch may outlive main().
+  constexpr auto kUnlock = [] { pool->mutex().unlock(); };
+  [[maybe_unused]] static const int fork_guard =
+      pthread_atfork([] { pool->mutex().lock(); }, kUnlock, kUnlock);
   return pool;
 }
 

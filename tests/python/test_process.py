@@ -98,6 +98,21 @@ def test_the_interpreter_can_exit_in_mid_scan(script, code):
     assert "panic" not in result.stderr
 
 
+def test_a_fork_in_mid_scan_leaves_the_child_able_to_allocate(script):
+    code = """
+        import os, signal, warnings
+        warnings.simplefilter("ignore")
+        for _ in range(60):
+            loop = iter(ws.scan(orders))
+            next(loop)
+            if os.fork() == 0:
+                signal.alarm(20)
+                os._exit(0 if ws.scan(orders).read_all().num_rows == 400000 else 1)
+            assert os.wait()[1] == 0
+    """
+    script(code).expect(0)
+
+
 def test_a_forked_child_starts_its_own_scans_and_refuses_its_parents(script):
     code = """
         import os, sys, warnings
