@@ -233,9 +233,8 @@ ValueEncoder uuid_encoder(const ArrayPtr& values, const Type& type) {
   };
   if (is_text(values)) {
     return parsing(text_of(values), type, [write](WireWriter& out, std::string_view text) {
-      std::string digits(text);
-      std::erase(digits, '-');
-      return expr::spells_uuid(text) && write(out, expr::decode_hex(digits));
+      const std::optional<std::string> bytes = expr::parse_uuid(text);
+      return bytes && write(out, *bytes);
     });
   }
   Getter<std::string_view> get = bytes_of(values);

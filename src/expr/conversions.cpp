@@ -181,13 +181,7 @@ ArrayPtr text_to_boolean(const ArrayPtr& values, const TypePtr& /*type*/) {
 
 ArrayPtr text_to_uuid(const ArrayPtr& values, const TypePtr& type) {
   const ArrayPtr bytes = convert_each<arrow::FixedSizeBinaryBuilder>(
-      values,
-      [&](int64_t row) -> std::optional<std::string> {
-        std::string digits(bytes_at(*values, row));
-        if (!spells_uuid(digits)) return std::nullopt;
-        std::erase(digits, '-');
-        return decode_hex(digits);
-      },
+      values, [&](int64_t row) { return parse_uuid(bytes_at(*values, row)); },
       arrow::fixed_size_binary(16));
   return arrow::ExtensionType::WrapArray(type, bytes);
 }

@@ -24,6 +24,25 @@ size_t word_size(std::string_view text) {
   return std::ranges::find_if_not(text, continues_word) - text.begin();
 }
 
+std::string decode_hex(std::string_view digits) {
+  if (digits.size() % 2 != 0 || !std::ranges::all_of(digits, is_hex_digit)) {
+    throw usage_error("bytes are written as pairs of hexadecimal digits");
+  }
+  std::string bytes(digits.size() / 2, 0);
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    unsigned char byte = 0;
+    std::from_chars(&digits[2 * i], &digits[2 * i] + 2, byte, 16);
+    bytes[i] = static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+bool spells_uuid(std::string_view text) {
+  return std::ranges::equal(text, kUuidShape, [](char given, char wanted) {
+    return wanted == '-' ? given == '-' : is_hex_digit(given);
+  });
+}
+
 }  // namespace
 
 Token Lexer::next() {
@@ -103,23 +122,11 @@ Token Lexer::take_number() {
   return take(Token::Kind::kNumber, size);
 }
 
-std::string decode_hex(std::string_view digits) {
-  if (digits.size() % 2 != 0 || !std::ranges::all_of(digits, is_hex_digit)) {
-    throw usage_error("bytes are written as pairs of hexadecimal digits");
-  }
-  std::string bytes(digits.size() / 2, 0);
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    unsigned char byte = 0;
-    std::from_chars(&digits[2 * i], &digits[2 * i] + 2, byte, 16);
-    bytes[i] = static_cast<char>(byte);
-  }
-  return bytes;
-}
-
-bool spells_uuid(std::string_view text) {
-  return std::ranges::equal(text, kUuidShape, [](char given, char wanted) {
-    return wanted == '-' ? given == '-' : is_hex_digit(given);
-  });
+std::optional<std::string> parse_uuid(std::string_view text) {
+  if (!spells_uuid(text)) return std::nullopt;
+  std::string digits(text);
+  std::erase(digits, '-');
+  return decode_hex(digits);
 }
 
 }  // namespace widescan::expr

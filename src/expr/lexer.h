@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -32,9 +33,7 @@ class Lexer {
   size_t offset_ = 0;
 };
 
-/// The bytes that hexadecimal digits spell. Throws a usage error if they do not.
-std::string decode_hex(std::string_view digits);
-/// Whether `text` is a UUID in its usual form, with four hyphens.
-bool spells_uuid(std::string_view text);
+/// Returns the 16 bytes of a UUID, if `text` is one in its usual form with four hyphens.
+std::optional<std::string> parse_uuid(std::string_view text);
 
 }  // namespace widescan::expr

@@ -146,10 +146,9 @@ Placement place_boolean(const Literal& literal, const Column& column) {
 }
 
 Placement place_uuid(const Literal& literal, const Column& column) {
-  if (!spells_uuid(literal.text)) throw mismatch(column, "'123e4567-e89b-12d3-a456-426614174000'");
-  std::string digits = literal.text;
-  std::erase(digits, '-');
-  return at_bytes(column, decode_hex(digits));
+  const std::optional<std::string> bytes = parse_uuid(literal.text);
+  if (!bytes) throw mismatch(column, "'123e4567-e89b-12d3-a456-426614174000'");
+  return at_bytes(column, *bytes);
 }
 
 Placement place_bytes(const Literal& literal, const Column& column) {

@@ -229,10 +229,7 @@ TEST(Filter, UuidsOfCqlAreInItsOrder) {
   const auto expect_ascending = [](const std::string& type, const std::vector<std::string>& uuids) {
     const FieldPtr field = cql(arrow::extension::uuid(), type);
     std::string bytes;
-    for (std::string digits : uuids) {
-      std::erase(digits, '-');
-      bytes += decode_hex(digits);
-    }
+    for (const std::string& uuid : uuids) bytes += parse_uuid(uuid).value();
     const auto values = arrow::MakeArray(arrow::ArrayData::Make(
         field->type(), std::ssize(uuids), {nullptr, arrow::Buffer::FromString(bytes)}));
     for (size_t i = 0; i < uuids.size(); ++i) {
