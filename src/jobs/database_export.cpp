@@ -50,7 +50,11 @@ class DatabaseExport {
     if (!request_.run.shard) journal_.lock();
     const Verdict verdict = admit();
     if (verdict == Verdict::kPublished) return published_earlier();
-    if (verdict == Verdict::kBegin) journal_.begin(job_, {});
+    if (verdict == Verdict::kBegin) {
+      journal_.begin(job_, {});
+      // Another shard may have begun the same job a moment earlier.
+      job_.started = journal_.job().value_or(job_).started;
+    }
     context_.observer().on_start(fmt::format("export to {}: {} of {}", name(),
                                              counted(std::ssize(database_.tables), "table"),
                                              database_.identity.name));
@@ -145,6 +149,7 @@ class DatabaseExport {
     own.rows.columns = table.columns;
     own.destination.to = journal_.address(table.name) + '/';
     own.run.id = run_id_of_tables(job_);
+    own.settings.started = job_.started;
     return own;
   }
 

@@ -173,6 +173,7 @@ class DatabaseLoad {
     own.destination.to = table_address(request_.destination.to, table.name);
     if (!own.run.ledger.empty()) own.run.ledger = store::join(own.run.ledger, table.name);
     if (finished_) own.run.id = run_id_of_tables(finished_->job());
+    own.settings.started = now_;
     return own;
   }
 
@@ -183,6 +184,7 @@ class DatabaseLoad {
     for (const Payload::Table& table : payload_.tables) {
       Request trial = request_for(table);
       trial.run.dry_run = true;
+      trial.run.has_ledger = !trial.run.ledger.empty();
       const auto identify = [&](const Request& own, Context& context) {
         const targets::Identity identity =
             open_target(own, context, targets::OpenArguments::Purpose::kLoad)->identity();
@@ -205,7 +207,7 @@ class DatabaseLoad {
     }
     if (folder.empty()) return;  // The first table's job says so, if it needs one.
     try {
-      finished_.emplace(request_, context_, folder, job);
+      now_ = finished_.emplace(request_, context_, folder, job).job().started;
     } catch (const Error& error) {
       if (is_needed || error.fault() != Fault::kFailed) throw;
       context_.warn(fmt::format("this run cannot be resumed: {}; --ledger names another place",
@@ -213,12 +215,22 @@ class DatabaseLoad {
     }
   }
 
+  /// Shards have no ledger for all tables, so they take now() from that of the first.
+  void take_time_from(const std::string& ledger) {
+    journal::Journal journal(context_, ledger, request_.settings.destination_storage());
+    journal.refresh();
+    const Plan::Pins pins = journal.job().value_or(Job()).pins;
+    if (const auto now = pins.find(config::kNowOption); now != pins.end()) now_ = now->second;
+  }
+
   Outcome load(int number) {
     if (const auto rows = finished_ ? finished_->rows_of(number) : std::nullopt) {
       return {.rows = *rows, .fields = {{"resumed_rows", *rows}}};
     }
     const Payload::Table& table = payload_.tables[number];
-    Outcome outcome = run_for_table(run_load, table.name, request_for(table), context_);
+    const Request own = request_for(table);
+    Outcome outcome = run_for_table(run_load, table.name, own, context_);
+    if (number == 0 && own.run.shard && !own.run.ledger.empty()) take_time_from(own.run.ledger);
     if (finished_ && outcome.status == Outcome::Status::kComplete) {
       finished_->add(number, outcome.rows);
     }
@@ -229,6 +241,7 @@ class DatabaseLoad {
   Context& context_;
   const Payload payload_;
   std::optional<FinishedTables> finished_;
+  std::string now_ = request_.settings.started;
 };
 
 }  // namespace

@@ -7,7 +7,6 @@
 #include "connectors/connectors.h"
 #include "core/errors.h"
 #include "jobs/runs.h"
-#include "store/output.h"
 
 namespace widescan::jobs {
 namespace {
@@ -43,10 +42,7 @@ journal::Job database_job(const Request& request, journal::Identity source,
   facts.push_back({kColumnsFact, fmt::format("{::?}", request.rows.columns)});
   journal::Job job = job_asked(request, std::move(facts));
   job.identity = std::move(source);
-  // Shards must each work out the same id, however they spell the source.
-  std::string terms = fmt::format("{:?}", job.run_id);
-  for (const journal::Fact& fact : job.facts) terms += fmt::format("{:?}", fact.value);
-  job.id = job.shards ? journal::digest(terms) : store::unique_token();
+  job.id = new_job_id(job);
   return job;
 }
 

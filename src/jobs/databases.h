@@ -27,7 +27,7 @@ sources::Database open_database(const Request& request, Context& context);
 std::string table_address(const std::string& database, const std::string& table);
 
 /// A job for all tables, whose ledger gives each table's own job its run id. So a resumed run never
-/// takes what an earlier one left for its own work.
+/// takes what an earlier one left for its own work. Its start is now() in every table.
 journal::Job database_job(const Request& request, journal::Identity source,
                           std::vector<journal::Fact> facts);
 bool is_database_job(const journal::Job& job);

@@ -131,6 +131,10 @@ Job job_asked(const Request& request, std::vector<Fact> output) {
   return job;
 }
 
+std::string new_job_id(const Job& job) {
+  return job.shards ? digest_of(job.facts, job.run_id) : store::unique_token();
+}
+
 Job job_planned(Job asked, const Plan& plan, const Coverage& coverage, journal::Identity identity) {
   Job job = std::move(asked);
   job.snapshot = plan.snapshot();
@@ -144,7 +148,7 @@ Job job_planned(Job asked, const Plan& plan, const Coverage& coverage, journal::
   if (const auto now = job.pins.find(config::kNowOption); now != job.pins.end()) {
     job.facts.push_back({"the time of now()", now->second});
   }
-  job.id = job.shards ? digest_of(job.facts, job.run_id) : store::unique_token();
+  job.id = new_job_id(job);
 
   job.identity = std::move(identity);
   if (std::string& file = job.identity.file; !file.empty()) {

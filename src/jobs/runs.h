@@ -14,6 +14,8 @@ namespace widescan::jobs {
 
 /// The job as far as the request alone tells. `output` has the facts of how rows are written.
 journal::Job job_asked(const Request& request, std::vector<journal::Fact> output);
+/// Shards each work out the same id, however they spell the source. Any other job's is random.
+std::string new_job_id(const journal::Job& job);
 /// Adds what the open source tells, and gives the job its id.
 journal::Job job_planned(journal::Job asked, const Plan& plan, const Coverage& coverage,
                          journal::Identity identity = {});

@@ -364,3 +364,40 @@ def test_a_resumed_load_passes_over_finished_tables(widescan, proxy, shop, twin)
     summary = widescan(*load(shop.address, "--resume", "--json")).expect(5).summary
     assert (summary["rows"], summary["resumed_rows"], summary["rows_read"]) == (450, 50, 400)
     assert contents(twin) == contents(shop)
+
+
+@pytest.fixture
+def stamped(cassandra, cql):
+    """A keyspace with two tables, in which a job can store its now()."""
+    with temporary_keyspace(cql, cassandra.address) as keyspace:
+        for name in ("first", "second"):
+            keyspace.table("k int PRIMARY KEY, at timestamp", name).insert(
+                "k", ((k,) for k in range(40))
+            )
+        yield keyspace
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sharded", [False, True])
+@pytest.mark.parametrize("command", ["export", "load"])
+def test_now_is_one_time_for_all_tables(
+    widescan, proxy, cassandra, stamped, tmp_path, command, sharded
+):
+    address = f"cql://{cassandra.address}/{stamped.name}"
+    flags = ["--columns", "k, now() AS at", "--to"]
+    flags += [tmp_path] if command == "export" else [address, "--ledger", tmp_path]
+    runs = [["--shard", "0/2"], ["--shard", "1/2"]] if sharded else [["--resume"]]
+    killed_at(
+        widescan, proxy, "first", command, f"cql://{{hosts}}/{stamped.name}", *flags, *runs[0]
+    )
+    for run in runs:
+        widescan(command, address, *flags, *run).expect(0)
+
+    def times(table):
+        if command == "export":
+            return pq.read_table(tmp_path / table)["at"].to_pylist()
+        return [row["at"] for row in table_of(stamped, table).execute("SELECT at FROM {t}")]
+
+    found = times("first") + times("second")
+    assert found[0] is not None
+    assert found == [found[0]] * 80
