@@ -37,9 +37,7 @@ class Ending {
  private:
   int64_t count(const char* field) const { return summary_.value(field, int64_t{0}); }
   bool is_verify() const { return command_ == jobs::kVerify; }
-  bool verifies_folder() const {
-    return is_verify() && !jobs::names_target(request_) && !is_server(request_.source);
-  }
+  bool verifies_folder() const { return is_verify() && jobs::names_only_a_folder(request_); }
   int64_t unmade_checks() const {
     return std::ranges::count_if(outcome_.checks,
                                  [](const auto& check) { return !check.obstacle.empty(); });

@@ -22,6 +22,7 @@
 #include "core/shares.h"
 #include "core/stopwatch.h"
 #include "jobs/metrics.h"
+#include "jobs/targets.h"
 
 namespace widescan::cli {
 namespace {
@@ -117,6 +118,7 @@ Stages stages_of(const Invocation& invocation) {
   const jobs::CommandId command = invocation.command->id;
   std::string_view sink = "the output";
   if ((command & (jobs::kReindex | jobs::kVerify | jobs::kDiscard)) != 0) sink = "the index";
+  if (command == jobs::kVerify && jobs::names_only_a_folder(request)) sink = "the checksums";
   const sources::Connector& table = connectors::source_for(request.destination.to);
   if (table.claims_address(request.destination.to)) sink = "the target table";
   return {std::string(connectors::source_for(request.source).declaration().system),

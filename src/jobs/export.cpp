@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/files.h"
 #include "core/shares.h"
 #include "core/transfer.h"
 #include "jobs/jobs.h"
@@ -183,7 +184,7 @@ Outcome run_export(const Request& request, Context& context) {
       files::choose_options(request.destination.to, request.settings.get<files::Flags>());
   options.storage = request.settings.destination_storage();
   options.temp_dir = request.settings.temp_dir;
-  files::check_temp_dir(options);
+  check_temp_dir(options.temp_dir);
   if (!is_folder(options)) {
     if (request.run.resume || !request.run.id.empty()) {
       throw Error(Fault::kUsage, "--resume and --run-id apply to a folder of parts",

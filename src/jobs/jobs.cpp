@@ -30,10 +30,8 @@ Outcome load_any(const Request& request, Context& context) {
 }
 
 Outcome verify_any(const Request& request, Context& context) {
-  const bool is_of_a_folder =
-      !names_target(request) && !request.repair.enabled && !request.repair.allow_mass_delete &&
-      !connectors::source_for(request.source).claims_address(request.source);
-  if (is_of_a_folder) {
+  if (names_only_a_folder(request) && !request.repair.enabled &&
+      !request.repair.allow_mass_delete) {
     connectors::refuse_list(request.settings, "verify of an export");
     if (std::optional<Outcome> outcome = verify_database_export(request, context)) return *outcome;
   }

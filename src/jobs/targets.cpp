@@ -1,15 +1,13 @@
 #include "jobs/targets.h"
 
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <ranges>
-#include <system_error>
 
 #include "connectors/connectors.h"
 #include "core/errors.h"
+#include "core/files.h"
 #include "jobs/selection.h"
 #include "jobs/sources.h"
 
@@ -37,14 +35,6 @@ Error no_target_error(Purpose purpose) {
   }
   std::erase(ways, "");
   return usage_error("{}", fmt::join(ways, ", or "));
-}
-
-/// A job may first need the folder after hours.
-void check_temp_dir(const std::string& folder) {
-  // The slash makes the call fail for a file.
-  if (folder.empty() || ::access((folder + "/").c_str(), W_OK) == 0) return;
-  throw usage_error("cannot write in --temp-dir {}: {}", folder,
-                    std::generic_category().message(errno));
 }
 
 /// Returns the request without the flags that are no mistake for any source, given its target.
@@ -102,6 +92,11 @@ const targets::Connector& checked_connector(const Request& request, Purpose purp
 }  // namespace
 
 bool names_target(const Request& request) { return find_connector(request) != nullptr; }
+
+bool names_only_a_folder(const Request& request) {
+  return !names_target(request) &&
+         !connectors::source_for(request.source).claims_address(request.source);
+}
 
 std::unique_ptr<targets::Target> open_target(const Request& request, Context& context,
                                              Purpose purpose) {

@@ -13,6 +13,8 @@ using TargetOpener = std::function<std::unique_ptr<targets::Target>(const Reques
 
 /// Whether the request names a target, of any connector.
 bool names_target(const Request& request);
+/// Whether it names neither a target nor a server, so that `verify` checks an export.
+bool names_only_a_folder(const Request& request);
 
 /// Opens the target that the request names. Throws a usage error if it names none.
 std::unique_ptr<targets::Target> open_target(const Request& request, Context& context,

@@ -1,6 +1,5 @@
 #include "jobs/verify.h"
 
-#include "connectors/connectors.h"
 #include "core/errors.h"
 #include "core/shares.h"
 #include "jobs/selection.h"
@@ -50,10 +49,7 @@ Outcome run_verify(const Request& request, Context& context) {
   if (repair.allow_mass_delete && !repair.enabled) {
     throw usage_error("--allow-mass-delete needs --repair");
   }
-  const bool may_be_folder = !connectors::source_for(request.source).claims_address(request.source);
-  if (!names_target(request) && !repair.enabled && may_be_folder) {
-    return verify_folder(request, context);
-  }
+  if (names_only_a_folder(request) && !repair.enabled) return verify_folder(request, context);
 
   context.memory().divide(kComparingDivision);
   const std::unique_ptr<targets::Verifiable> subject = open_verifiable(request, context);

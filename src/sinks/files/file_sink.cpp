@@ -18,7 +18,6 @@
 #include "sinks/files/partial_positions.h"
 #include "sinks/files/partition_layout.h"
 #include "sinks/files/partitioned_sink.h"
-#include "sinks/files/temp_file.h"
 #include "store/store.h"
 
 namespace widescan::files {
@@ -247,15 +246,6 @@ std::shared_ptr<arrow::Schema> partition_keys(const SinkOptions& options,
                                               const arrow::Schema& schema) {
   if (options.partition_by.empty()) return nullptr;
   return PartitionLayout(schema, options.partition_by).keys();
-}
-
-void check_temp_dir(const SinkOptions& options) {
-  if (options.temp_dir.empty()) return;
-  try {
-    const TempFile trial(options.temp_dir);
-  } catch (const Error& error) {
-    throw Error(Fault::kUsage, error.what(), error.hint());
-  }
 }
 
 EncoderSetup encoder_setup(Context& context, const SinkOptions& options, int64_t memory_bytes,

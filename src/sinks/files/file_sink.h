@@ -46,9 +46,6 @@ std::vector<journal::Fact> facts_of(const SinkOptions& options);
 /// usage error if they cannot partition it.
 std::shared_ptr<arrow::Schema> partition_keys(const SinkOptions& options,
                                               const arrow::Schema& schema);
-/// Throws a usage error if `temp_dir` is given and takes no file, since a job may first need it
-/// after hours.
-void check_temp_dir(const SinkOptions& options);
 EncoderSetup encoder_setup(Context& context, const SinkOptions& options, int64_t memory_bytes,
                            Emit emit);
 
