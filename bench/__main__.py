@@ -24,6 +24,12 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="multiplies the size of the data")
     parser.add_argument("--runs", type=int, default=3, help="timed runs of each contender")
     parser.add_argument(
+        "--no-warm-up",
+        dest="warms_up",
+        action="store_false",
+        help="time the first run too, which suits jobs that take minutes",
+    )
+    parser.add_argument(
         "--output", type=Path, default=ROOT / "build" / "bench", help="the folder for NAME.json"
     )
     parser.add_argument(
@@ -51,7 +57,9 @@ def main() -> None:
     with ExitStack() as servers:
         for name in args.names or names:
             with tempfile.TemporaryDirectory(prefix="widescan-bench-") as scratch:
-                bench = Bench(args.scale, args.runs, Path(scratch), servers, args.only)
+                bench = Bench(
+                    args.scale, args.runs, Path(scratch), servers, args.only, args.warms_up
+                )
                 importlib.import_module(f"{benchmarks.__name__}.{name}").run(bench)
             record = {"benchmark": name, "scale": args.scale, "machine": machine}
             record["comparisons"] = [each.as_json() for each in bench.comparisons]

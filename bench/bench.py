@@ -68,13 +68,22 @@ def reported(result: Result) -> dict:
 class Bench:
     """`scratch` is an empty folder that lasts as long as the benchmark."""
 
-    def __init__(self, scale: float, runs: int, scratch: Path, servers: ExitStack, only: str = ""):
+    def __init__(
+        self,
+        scale: float,
+        runs: int,
+        scratch: Path,
+        servers: ExitStack,
+        only: str = "",
+        warms_up: bool = True,
+    ):
         self.scale = scale
         self.runs = runs
         self.scratch = scratch
         self.comparisons: list[Comparison] = []
         self._servers = servers
         self._only = only
+        self._warms_up = warms_up
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))
@@ -116,21 +125,23 @@ class Bench:
     def compare(
         self, title: str, contenders: Sequence[Contender], expected: object = None
     ) -> Comparison:
-        """Warms each contender up and checks its answer, times them in turn, and prints a table.
+        """Checks each contender's answer, times them in turn, and prints a table.
 
-        Every answer must equal `expected`, or if that is not given, the first answer.
+        Every answer must equal `expected`, or if that is not given, the first answer. The run that
+        is checked is the warm-up, or without one the first timed run.
         """
         print(f"\n{title}", file=sys.stderr)
+        samples: dict[str, list[Sample]] = {}
         for contender in contenders:
-            result = contender.run().result
+            trial = contender.run()
+            samples[contender.name] = [] if self._warms_up else [trial.sample]
             if contender.answer:
-                answer = contender.answer(result)
+                answer = contender.answer(trial.result)
                 expected = answer if expected is None else expected
                 if answer != expected:
                     sys.exit(f"{contender.name} gave {answer!r:.500}, not {expected!r:.500}")
 
-        samples: dict[str, list[Sample]] = {contender.name: [] for contender in contenders}
-        for _ in range(self.runs):
+        for _ in range(self.runs if self._warms_up else self.runs - 1):
             for contender in contenders:
                 samples[contender.name].append(contender.run().sample)
 
