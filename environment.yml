@@ -47,6 +47,7 @@ dependencies:
   - psutil >=6
   - prometheus_client >=0.20
   - time >=1.9
+  - jq >=1.7
   - clang-tools =22
   - clang-22  # holds the built-in headers that clang-tidy reads
   - ruff >=0.6

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/widescan)
 
-# Until 1.0, each minor version may change the binary interface.
+# A program's source keeps working with later releases, but it must be compiled again for each.
 set_target_properties(widescan_library PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

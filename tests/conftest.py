@@ -110,6 +110,15 @@ def unique_name():
 
 
 @pytest.fixture
+def bucket(minio, unique_name):
+    """The name of a new, empty bucket."""
+    files = minio.filesystem()
+    files.create_dir(unique_name)
+    yield unique_name
+    files.delete_dir(unique_name)
+
+
+@pytest.fixture
 def dead_address():
     """A loopback address that refuses connections, held so that nothing else can take it."""
     with socket.socket() as holder:

@@ -4,7 +4,7 @@ import re
 
 from harness.cache import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_every_flag_is_in_the_manual(widescan):
@@ -27,6 +27,20 @@ def test_links_lead_to_files_and_headings():
             if headings is None or (anchor and anchor not in map(slug, headings)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page for page in PAGES[1:] if f"]({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_readmes_examples_are_those_of_the_guides():
+    """Other tests follow the guides, and check what each command prints."""
+    guides = "".join(page.read_text() for page in PAGES if page.parent.name == "guides")
+    shown = re.findall(r"```text\n\$ (.*?\n)(.*?```)", PAGES[0].read_text(), re.DOTALL)
+    assert len(shown) == 3
+    for command, output in shown:
+        assert f"```sh\n{command}```\n\n```text\n{output}" in guides
 
 
 def slug(heading):

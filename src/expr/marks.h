@@ -7,8 +7,8 @@
 #include <vector>
 
 // A column that is exported as text or bytes says in its field's metadata what its values are, so
-// that they compare as that, in the source and in any export of it. docs/filters.md lists the
-// marks.
+// that they compare as that, in the source and in any export of it. docs/reference/filters.md
+// lists the marks.
 namespace widescan::expr {
 
 /// The metadata key of a column's CQL type.

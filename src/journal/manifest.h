@@ -19,7 +19,7 @@ namespace widescan::journal {
 
 inline constexpr std::string_view kManifestName = "_manifest.json";
 
-/// The fields of an export's manifest that widescan reads back. docs/exports.md has the rest.
+/// The fields of a manifest that widescan reads back. docs/reference/exports.md has the rest.
 struct Manifest {
   Job job;
   /// No row was read before the first or after the last.

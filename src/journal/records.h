@@ -1,6 +1,6 @@
 #pragma once
 
-// These records are what a ledger's files hold. docs/resuming.md describes their format.
+// These records are what a ledger's files hold. docs/reference/resuming.md describes their format.
 
 #include <cstdint>
 #include <map>

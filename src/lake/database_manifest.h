@@ -12,7 +12,7 @@
 namespace widescan::lake {
 
 /// The manifest of an export of several tables. Each table is an export of its own, in the folder
-/// of its name. docs/keyspaces.md describes the format.
+/// of its name. docs/reference/keyspaces.md describes the format.
 struct DatabaseManifest {
   struct Table {
     std::string name;

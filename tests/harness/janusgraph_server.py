@@ -22,6 +22,19 @@ _LOGINS = f"""<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
 <data key="username">{USER}</data><data key="password">{_PASSWORD_BCRYPT}</data></node></graph>
 </graphml>"""
 
+# A served graph needs these beside its addresses.
+GRAPH_SETTINGS = {
+    "gremlin.graph": "org.janusgraph.core.JanusGraphFactory",
+    "storage.cql.request-timeout": 120_000,
+    "ids.authority.wait-time": 50,
+    "log.janusgraph.read-interval": 200,
+    "log.janusgraph.send-delay": 0,
+    # The defaults fail on a busy machine.
+    "log.janusgraph.read-lag-time": 2000,
+    "storage.lock.wait-time": 500,
+    "index.search.elasticsearch.create.ext.number_of_replicas": 0,
+}
+
 _ARTIFACTS = (
     *(f"org.janusgraph:janusgraph-{part}:1.1.0" for part in ("server", "cql", "es")),
     "org.slf4j:slf4j-simple:1.7.36",

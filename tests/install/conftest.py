@@ -5,12 +5,14 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from bundle import artifacts, elf
 from harness.cache import ROOT
+from harness.docs import Guide
 from harness.process import run
 
 WHEEL_PYTHONS = os.environ.get("WIDESCAN_WHEEL_PYTHONS", sys.executable).split(os.pathsep)
@@ -29,6 +31,15 @@ class Install:
 
     def widescan(self, *args, **variables):
         return self.run(self.prefix / "bin" / "widescan", *args, **variables)
+
+    def shell(self, script, folder, **variables):
+        """Runs commands in `folder`, which is also the home, with the install on the PATH."""
+        tools = folder / "bin"
+        if not tools.exists():
+            tools.mkdir()
+            (tools / "jq").symlink_to(shutil.which("jq"))
+        path = f"{tools}:{self.prefix / 'bin'}:/usr/bin:/bin"
+        return self.run("bash", "-ec", f"cd\n{script}", HOME=folder, PATH=path, **variables)
 
     def python(self, program, *args):
         return self.run(self.prefix / "bin" / "python", "-c", program, *args)
@@ -98,6 +109,18 @@ def packaged(*kinds):
 @pytest.fixture(params=["cmake", *packaged("tarball", *WHEELS, "git")])
 def install(request, installs):
     return installs(request.param)
+
+
+@pytest.fixture(params=["cmake", *packaged("tarball", *WHEELS)])
+def guide(request, installs, minio, tmp_path):
+    """Opens a guide, whose commands run in the test's folder."""
+
+    def open_guide(name, real, **variables):
+        variables |= minio.environment()
+        shell = partial(installs(request.param).shell, folder=tmp_path, **variables)
+        return Guide(name, shell, real)
+
+    return open_guide
 
 
 @pytest.fixture(params=packaged("tarball", *WHEELS))

@@ -1,4 +1,4 @@
-"""Runs the examples of docs/python.md and docs/sql.md against the test servers."""
+"""Runs the examples of the pages on Python and SQL against the test servers."""
 
 import json
 import shutil
@@ -27,7 +27,9 @@ def test_python(folder, remote, keyspace, rich_graph):
     with rich_graph.twin("byValue") as twin:
         twin.graph.write_properties(folder / "graph.properties")
         redirection = dict([twin.redirection[1].split("=")])
-        code = "\n".join(examples("python.md", "python") + examples("sql.md", "python"))
+        code = "\n".join(
+            examples("reference/python.md", "python") + examples("reference/sql.md", "python")
+        )
         for shown, real in {
             "s3://lake/orders.parquet": address,
             "cql://127.0.0.1/shop/regions": regions.address,
@@ -41,7 +43,7 @@ def test_python(folder, remote, keyspace, rich_graph):
 
 @pytest.mark.slow
 def test_shell(folder, table):
-    command, *exports = examples("sql.md", "sh")
+    command, *exports = examples("reference/sql.md", "sh")
     run(["bash", "-ec", "".join(exports)], cwd=folder).expect(0)
     for written in ("sorted", "by_customer.parquet"):
         assert len(pq.read_table(folder / written)) == len(table)

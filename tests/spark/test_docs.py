@@ -1,4 +1,4 @@
-"""Runs the examples of docs/scaling.md, with their addresses pointed at the test servers."""
+"""Runs the examples of docs/reference/scaling.md against the test servers."""
 
 import pyarrow.parquet as pq
 import pytest
@@ -15,7 +15,7 @@ def test_the_manuals_examples(spark, keyspace, custom_graph, tmp_path):
 
     with custom_graph.twin("byName") as twin:
         properties = twin.graph.write_properties(tmp_path / "graph.properties")
-        code = "\n".join(examples("scaling.md", "python"))
+        code = "\n".join(examples("reference/scaling.md", "python"))
         for shown, real in {
             "cql://db/shop/orders": orders.address,
             "cql://new/shop/orders": copy.address,

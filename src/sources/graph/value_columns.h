@@ -11,7 +11,7 @@
 #include "janusgraph/schema.h"
 #include "widescan/context.h"
 
-// These turn a graph's values into Arrow columns. docs/types.md has the table.
+// These turn a graph's values into Arrow columns. docs/reference/types.md has the table.
 namespace widescan::janusgraph {
 
 /// The column of a key: a list for SET and LIST.

@@ -8,7 +8,7 @@
 
 // Cassandra keeps the write with the greatest timestamp, and on a tie a deletion. So widescan
 // leaves live writes standing by choosing timestamps that they beat, in whichever order the two
-// arrive. docs/indexes.md gives the argument.
+// arrive. docs/reference/composite-indexes.md gives the argument.
 namespace widescan::janusgraph {
 
 /// When the cells that an entry derives from were written, in the graph's unit.

@@ -3,7 +3,6 @@
 import ctypes
 import json
 import os
-import re
 import select
 import signal
 import statistics
@@ -15,7 +14,7 @@ import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
 
-from harness.cache import ROOT
+from harness.docs import examples
 from harness.file_server import FileServer
 from harness.process import run
 from harness.server import wait_until
@@ -78,8 +77,7 @@ def test_no_secret_of_a_url_reaches_the_folder(widescan, source, tmp_path):
 
 
 def test_the_manuals_lines_read_an_export(widescan, orders, tmp_path, monkeypatch):
-    page = (ROOT / "docs" / "exports.md").read_text()
-    lines = re.search(r"## Reading an export.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    (lines,) = examples("reference/exports.md", "python")
     monkeypatch.chdir(tmp_path)
     widescan(
         "export", orders, "--limit", 20_000, "--to", "orders/", "--file-size", "256KiB"

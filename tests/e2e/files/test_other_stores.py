@@ -31,12 +31,9 @@ def paimons(endpoint):
 
 
 @pytest.fixture
-def bucket(minio, unique_name):
-    s3 = minio.filesystem()
-    s3.create_dir(unique_name)
-    pq.write_table(ROWS, f"{unique_name}/in?#.parquet", filesystem=s3)
-    yield unique_name
-    s3.delete_dir(unique_name)
+def bucket(bucket, minio):
+    pq.write_table(ROWS, f"{bucket}/in?#.parquet", filesystem=minio.filesystem())
+    return bucket
 
 
 @pytest.fixture(scope="module")

@@ -244,6 +244,6 @@ def test_the_example_of_the_manual(widescan, source, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     widescan("export", source(table), "--to", "orders/", "--partition-by", "day,region").expect(0)
     names = {}
-    exec(*examples("partitioning.md", "python"), names)
+    exec(*examples("reference/partitioning.md", "python"), names)
     assert pa.table(names["with_duckdb"]) == table
     assert names["with_polars"].to_dicts() == table.to_pylist()

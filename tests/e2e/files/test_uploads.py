@@ -29,13 +29,6 @@ def s3(minio):
 
 
 @pytest.fixture
-def bucket(s3, unique_name):
-    s3.create_dir(unique_name)
-    yield unique_name
-    s3.delete_dir(unique_name)
-
-
-@pytest.fixture
 def export(widescan, gateway, bucket):
     return lambda path, key, *more: widescan(
         "export", path, "--to", f"s3://{bucket}/{key}", *more, env=gateway.environment

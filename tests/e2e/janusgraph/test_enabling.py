@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from harness.docs import examples
-from harness.janusgraph_server import PASSWORD, USER, SecuredServer, StockServer
+from harness.janusgraph_server import GRAPH_SETTINGS, PASSWORD, USER, SecuredServer, StockServer
 from harness.search_proxy import SearchProxy
 from harness.server import LOOPBACK
 from oracle import janusgraph
@@ -73,18 +73,7 @@ status.name()
 def graph(cassandra, opensearch, tmp_path_factory):
     name = f"t{uuid.uuid4().hex[:12]}"
     graph = janusgraph.Graph(cassandra, opensearch, name, name, tmp_path_factory.mktemp("graph"))
-    settings = {
-        "gremlin.graph": "org.janusgraph.core.JanusGraphFactory",
-        "storage.cql.request-timeout": 120_000,
-        "ids.authority.wait-time": 50,
-        "log.janusgraph.read-interval": 200,
-        "log.janusgraph.send-delay": 0,
-        # The defaults fail on a busy machine.
-        "log.janusgraph.read-lag-time": 2000,
-        "storage.lock.wait-time": 500,
-        "index.search.elasticsearch.create.ext.number_of_replicas": 0,
-    }
-    graph.write_properties(graph.folder / "graph.properties", settings)
+    graph.write_properties(graph.folder / "graph.properties", GRAPH_SETTINGS)
     yield graph
     janusgraph.drop(graph)
 
@@ -141,7 +130,7 @@ def documents(graph, index):
 
 
 def test_the_runbook_by_hand(widescan, graph, secured, is_enabled):
-    (definition,) = examples("reindexing.md", "groovy")
+    definition, *_ = examples("guides/add-an-index.md", "groovy")
     assert secured.evaluate(definition) == [True]
     job = [graph.folder / "graph.properties", "--index", "byName"]
     next_steps = widescan("reindex", *job, "--resume").expect(0).stdout

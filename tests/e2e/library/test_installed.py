@@ -64,8 +64,8 @@ def test_the_degree_histogram_agrees_with_janusgraph(prefix, rich_graph, tmp_pat
 
 
 def test_the_manuals_examples(prefix, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text("".join(examples("library.md", "cmake")))
-    (tmp_path / "main.cpp").write_text("\n".join(examples("library.md", "cpp")))
+    (tmp_path / "CMakeLists.txt").write_text("".join(examples("reference/library.md", "cmake")))
+    (tmp_path / "main.cpp").write_text("\n".join(examples("reference/library.md", "cpp")))
     build(tmp_path, prefix, tmp_path / "build")
 
     orders = pa.table({"region": ["eu", "us"] * 5000, "amount": range(10_000)})

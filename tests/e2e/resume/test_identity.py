@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -11,10 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from harness import cql_proxy
-from harness.cache import ROOT
 from harness.cassandra import Cassandra
 from harness.file_server import FileServer
-from harness.process import run
 from harness.s3_gateway import Gateway
 from oracle.paimon import seeded_tables
 
@@ -201,21 +198,3 @@ def test_a_reindex_is_not_continued_from_another_file(widescan, opensearch, inde
     shard("t.parquet", "0/2", here.parent).expect(0)
     assert str(there) in shard("t.parquet", "1/2", there.parent).expect(2).summary["error"]
     assert shard("link.parquet", "1/2", tmp_path).expect(0).summary["total_rows"] == 10
-
-
-def test_the_manuals_script_exports_every_night(disk, keyspace, tmp_path):
-    manual = (ROOT / "docs" / "resuming.md").read_text()
-    [script] = re.findall(r"```sh\n(#!/bin/sh\n.*?)```", manual, re.DOTALL)
-    table = keyspace.table("id int PRIMARY KEY")
-
-    def night(date):
-        table.insert("id", [(len(table.execute("SELECT id FROM {t}")),)])
-        with_date = f"date() {{ echo {date}; }}\n{script}"
-        said = run(["sh", "-c", with_date, "script", table.address, disk.address]).expect(0).stderr
-        return len(disk.published()), said
-
-    assert night("2030-01-01") == (1, "")
-    rows, said = night("2030-01-01")
-    assert rows == 1
-    assert said.startswith("warning: ")
-    assert night("2030-01-02") == (3, "")
