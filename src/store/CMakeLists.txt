@@ -2,7 +2,7 @@ find_package(aws-c-auth REQUIRED)
 find_package(pugixml REQUIRED)
 
 widescan_module(store
-  SOURCES lease.cpp lock.cpp output.cpp scheme.cpp settings.cpp store.cpp
+  SOURCES lease.cpp lock.cpp output.cpp scheme.cpp settings.cpp store.cpp temp_file.cpp
           http/http_store.cpp http/service.cpp
           local/file_lock.cpp local/local_outputs.cpp local/local_store.cpp
           s3/addresses.cpp s3/credentials.cpp s3/providers.cpp s3/s3_outputs.cpp s3/s3_service.cpp

@@ -1,22 +1,14 @@
 #include "verify/spool.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdlib>
-#include <system_error>
+#include <algorithm>
 #include <utility>
 
 #include "core/check.h"
-#include "core/errors.h"
-#include "core/strings.h"
 
 namespace widescan::verify {
 
-Spool::Spool(const std::string& folder, size_t buffer_bytes)
-    : folder_(folder.empty() ? environment("TMPDIR").value_or("/tmp") : folder),
-      buffer_bytes_(buffer_bytes) {}
+Spool::Spool(std::string folder, size_t buffer_bytes)
+    : folder_(std::move(folder)), buffer_bytes_(buffer_bytes) {}
 
 void Spool::write(std::string_view record) {
   if (buffer_.size() + sizeof(uint32_t) + record.size() > buffer_bytes_) spill();
@@ -31,10 +23,7 @@ void Spool::seal() {
 }
 
 std::optional<std::string_view> Spool::read() {
-  if (!std::exchange(is_reading_, true) && file_) {
-    spill();
-    if (std::fseek(file_.get(), 0, SEEK_SET) != 0) fail();
-  }
+  if (!std::exchange(is_reading_, true) && file_) spill();
   if (!fill(sizeof(uint32_t))) return std::nullopt;
   std::string_view unread = std::string_view(buffer_).substr(buffer_read_);
   const auto size = take_plain<uint32_t>(unread);
@@ -46,31 +35,19 @@ std::optional<std::string_view> Spool::read() {
 bool Spool::fill(size_t bytes) {
   if (buffer_.size() - buffer_read_ < bytes && file_) {
     const size_t kept = buffer_.erase(0, std::exchange(buffer_read_, 0)).size();
-    buffer_.resize(std::max(bytes, buffer_bytes_));
-    buffer_.resize(kept + std::fread(&buffer_[kept], 1, buffer_.size() - kept, file_.get()));
-    if (std::ferror(file_.get()) != 0) fail();
+    const int64_t count =
+        std::min<int64_t>(std::max(bytes, buffer_bytes_) - kept, file_->size() - file_read_);
+    buffer_.resize(kept + count);
+    file_->read(file_read_, count, buffer_.data() + kept);
+    file_read_ += count;
   }
   return buffer_.size() - buffer_read_ >= bytes;
 }
 
 void Spool::spill() {
-  if (!file_) {
-    std::string path = folder_ + "/widescan-XXXXXX";
-    const int descriptor = mkostemp(path.data(), O_CLOEXEC);
-    if (descriptor < 0) fail();
-    unlink(path.c_str());
-    file_.reset(fdopen(descriptor, "w+b"));
-    if (!file_ || std::setvbuf(file_.get(), nullptr, _IONBF, 0) != 0) fail();
-  }
-  if (std::fwrite(buffer_.data(), 1, buffer_.size(), file_.get()) != buffer_.size()) fail();
+  if (!file_) file_ = std::make_unique<store::TempFile>(folder_);
+  file_->append(buffer_);
   buffer_.clear();
-}
-
-void Spool::fail() const {
-  throw Error(Fault::kFailed,
-              fmt::format("cannot use a temporary file in {}: {}", folder_,
-                          std::generic_category().message(errno)),
-              "name a folder with room, about 100 bytes an entry, with --temp-dir");
 }
 
 }  // namespace widescan::verify

@@ -1,23 +1,24 @@
 #pragma once
 
-#include <cstdio>
+#include <cstdint>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "core/owned.h"
+#include "store/temp_file.h"
 
 namespace widescan::verify {
 
 /// Holds records that are written once and then read once, in order. Beyond a small buffer they go
-/// to a file that has no name, so that even a killed process leaves nothing behind.
+/// to a temporary file.
 class Spool {
  public:
   static constexpr size_t kUsualBufferBytes = 32 << 10;
 
   /// An empty `folder` stands for the system's.
-  explicit Spool(const std::string& folder, size_t buffer_bytes = kUsualBufferBytes);
+  explicit Spool(std::string folder, size_t buffer_bytes = kUsualBufferBytes);
 
   void write(std::string_view record);
   /// Moves all that was written to the file, and frees the buffer.
@@ -29,11 +30,11 @@ class Spool {
   void spill();
   /// Returns false unless the buffer then has `bytes` that are unread.
   bool fill(size_t bytes);
-  [[noreturn]] void fail() const;
 
   std::string folder_;
   size_t buffer_bytes_;
-  Owned<std::FILE, std::fclose> file_;
+  std::unique_ptr<store::TempFile> file_;
+  int64_t file_read_ = 0;
   std::string buffer_;
   size_t buffer_read_ = 0;
   bool is_reading_ = false;

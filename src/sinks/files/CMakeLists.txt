@@ -10,7 +10,7 @@ widescan_module(files
           parquet_pages.cpp parquet_rle.cpp parquet_schema.cpp parquet_shredder.cpp
           parquet_statistics.cpp parquet_values.cpp part_names.cpp partition_index.cpp
           partition_layout.cpp partition_spill.cpp partition_writer.cpp partitioned_sink.cpp
-          row_packer.cpp row_unpacker.cpp slicing.cpp spool.cpp stdout_committer.cpp temp_file.cpp
+          row_packer.cpp row_unpacker.cpp slicing.cpp spool.cpp stdout_committer.cpp
           text_encoder.cpp verification.cpp
   USES widescan_config widescan_journal widescan_store widescan_text Parquet::parquet_shared
        libdeflate::libdeflate_shared zstd::libzstd_shared

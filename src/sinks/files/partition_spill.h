@@ -28,7 +28,7 @@ class PartitionSpill {
 
   /// Returns the size of all rows, as they are packed.
   int64_t bytes() const { return spool_.size() + std::ssize(buffer_); }
-  const TempFile* file() const { return spool_.file(); }
+  const store::TempFile* file() const { return spool_.file(); }
 
   /// Adds `rows`, whose partitions `partitions` has, and whose most_bytes() are `most_bytes`. If
   /// those exceed the buffer, it grows for a moment.

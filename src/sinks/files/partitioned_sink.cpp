@@ -120,7 +120,7 @@ class PartitionedSink final : public Sink {
 
   /// The other half of the room is left for the files, which may lie on the same disk.
   bool is_short_of_room(const PartitionSpill& spill) {
-    const TempFile* const file = spill.file();
+    const store::TempFile* const file = spill.file();
     if (file == nullptr || std::exchange(seen_spilled_bytes_, file->size()) == file->size() ||
         file->size() + working_bytes() < file->free_bytes()) {
       return false;

@@ -5,7 +5,7 @@
 namespace widescan::files {
 
 void Spool::spill(std::string_view more) {
-  TempFile& file = file_ ? *file_ : file_.emplace(temp_dir_);
+  store::TempFile& file = file_ ? *file_ : file_.emplace(temp_dir_);
   file.append(held_.view());
   held_.clear();
   if (std::ssize(more) > memory_bytes_) {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "sinks/files/byte_buffer.h"
-#include "sinks/files/temp_file.h"
+#include "store/temp_file.h"
 
 namespace widescan::files {
 
@@ -20,7 +20,7 @@ class Spool {
 
   int64_t size() const { return spilled_bytes() + std::ssize(held_); }
   /// Returns null while all bytes are in memory.
-  const TempFile* file() const { return file_ ? &*file_ : nullptr; }
+  const store::TempFile* file() const { return file_ ? &*file_ : nullptr; }
 
   void append(std::string_view bytes) {
     if (std::ssize(held_) + std::ssize(bytes) > memory_bytes_) [[unlikely]] {
@@ -41,7 +41,7 @@ class Spool {
   const int64_t memory_bytes_;
   const std::string temp_dir_;
   /// The bytes are those in file_, and then those in held_.
-  std::optional<TempFile> file_;
+  std::optional<store::TempFile> file_;
   ByteBuffer held_;
   int64_t read_bytes_ = 0;
   std::string piece_;

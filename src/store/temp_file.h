@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace widescan::files {
+namespace widescan::store {
 
 /// A file without a name, so that even a killed process leaves nothing behind. Any threads may read
 /// it at once, while none appends.
@@ -32,4 +32,4 @@ class TempFile {
   int64_t size_ = 0;
 };
 
-}  // namespace widescan::files
+}  // namespace widescan::store

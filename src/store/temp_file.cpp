@@ -1,4 +1,4 @@
-#include "sinks/files/temp_file.h"
+#include "store/temp_file.h"
 
 #include <fcntl.h>
 #include <sys/statvfs.h>
@@ -11,7 +11,7 @@
 #include "core/strings.h"
 #include "net/descriptors.h"
 
-namespace widescan::files {
+namespace widescan::store {
 
 TempFile::TempFile(const std::string& folder)
     : folder_(folder.empty() ? environment("TMPDIR").value_or("/tmp") : folder) {
@@ -55,4 +55,4 @@ void TempFile::fail(int code) const {
       "name a folder with room with --temp-dir");
 }
 
-}  // namespace widescan::files
+}  // namespace widescan::store
