@@ -231,22 +231,15 @@ ArrayPtr time_to_time(const ArrayPtr& values, const TypePtr& type) {
   });
 }
 
-/// Turns ISO 8601 into SQL's spelling, such as `2024-01-02 03:04:05.6+00`.
-void respell_time(std::string& text) {
-  const bool is_utc = text.ends_with('Z');
-  if (is_utc) text.pop_back();
-  std::ranges::replace(text, 'T', ' ');
-  if (text.find('.') != std::string::npos) text.resize(text.find_last_not_of('0') + 1);
-  if (text.ends_with('.')) text.pop_back();
-  if (is_utc) text += "+00";
-}
-
 ArrayPtr to_text(const ArrayPtr& values, const TypePtr& /*type*/) {
   const auto writer = text::ValueWriter::make(values);
   return convert_each<arrow::StringBuilder>(values, [&](int64_t row) {
     std::optional<std::string> spelt = "";
     writer->append_plain(*spelt, row);
-    if (arrow::is_temporal(values->type_id())) respell_time(*spelt);
+    if (arrow::is_temporal(values->type_id())) {
+      text::respell_as_sql(*spelt);
+      if (spelt->ends_with('Z')) spelt->replace(spelt->size() - 1, 1, "+00");
+    }
     return spelt;
   });
 }

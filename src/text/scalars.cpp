@@ -210,4 +210,13 @@ char* put_timestamp(char* out, int64_t since_1970, int fraction_digits) {
   return put_clock(out, seconds_of_day, fraction, fraction_digits);
 }
 
+void respell_as_sql(std::string& time) {
+  std::ranges::replace(time, 'T', ' ');
+  if (time.find('.') == std::string::npos) return;
+  const size_t end = time.size() - (time.ends_with('Z') ? 1 : 0);
+  size_t last = time.find_last_not_of('0', end - 1);
+  if (time[last] == '.') --last;
+  time.erase(last + 1, end - last - 1);
+}
+
 }  // namespace widescan::text

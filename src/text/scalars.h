@@ -33,6 +33,9 @@ void append_date(std::string& out, int64_t days_since_1970);
 void append_time(std::string& out, int64_t since_midnight, int fraction_digits);
 /// `2024-01-02T03:04:05.678`, with no zone.
 void append_timestamp(std::string& out, int64_t since_1970, int fraction_digits);
+/// Turns any of these into SQL's spelling, with a space and without needless zeros:
+/// `2024-01-02 03:04:05.6`. A final `Z` stays.
+void respell_as_sql(std::string& time);
 
 // These write the same text at `out`, which has kScalarBytes of room, and return its end.
 

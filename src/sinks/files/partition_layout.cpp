@@ -16,6 +16,7 @@
 #include "sinks/files/dictionaries.h"
 #include "sinks/files/packed_rows.h"
 #include "sinks/files/part_names.h"
+#include "text/scalars.h"
 #include "text/values.h"
 
 namespace widescan::files {
@@ -94,16 +95,6 @@ Error value_error(const std::string& key, std::string_view value, std::string_vi
           "leave such rows out with --where, or partition by another column"};
 }
 
-/// Spells a timestamp as Hive and Spark do, with a space and without needless zeros.
-void respell_timestamp(std::string& text) {
-  std::ranges::replace(text, 'T', ' ');
-  if (text.find('.') == std::string::npos) return;
-  const size_t end = text.size() - (text.ends_with('Z') ? 1 : 0);
-  size_t last = text.find_last_not_of('0', end - 1);
-  if (text[last] == '.') --last;
-  text.erase(last + 1, end - last - 1);
-}
-
 void check_text(Context& context, const std::string& key, const std::string& text) {
   if (!arrow::util::ValidateUTF8(text)) throw value_error(key, text, "is not UTF-8");
   if (text == kHiveNull) throw value_error(key, text, "is how a folder spells a null");
@@ -129,7 +120,7 @@ std::string spell(Context& context, const std::string& key,
   if (is_text(id)) check_text(context, key, text);
   // Spark decodes no escape in a number.
   if (arrow::is_floating(id)) std::erase(text, '+');
-  if (id == Type::TIMESTAMP) respell_timestamp(text);
+  if (id == Type::TIMESTAMP) text::respell_as_sql(text);
   if (is_calendar(id)) {
     const auto parsed = arrow::Scalar::Parse(value->type(), text);
     if (!parsed.ok() || !(*parsed)->Equals(*check(value->GetScalar(0)))) {
