@@ -192,13 +192,10 @@ Outcome run_export(const Request& request, Context& context) {
     }
     return export_to_stream(request, context, std::move(options));
   }
-  if (request.run.shard && request.rows.limit) {
-    throw Error(Fault::kUsage, "shards cannot share a --limit", "leave out one of the two");
-  }
-  // Shards that start together each read the clock. All but the first to begin then take its time.
-  const std::optional<Outcome> outcome =
-      FolderExport(request, context, options).run(/*may_yield=*/request.run.shard.has_value());
-  return outcome ? *outcome : *FolderExport(request, context, options).run(/*may_yield=*/false);
+  refuse_limit_of_shard(request);
+  return run_again_if_yielded(request, [&](bool may_yield) {
+    return FolderExport(request, context, options).run(may_yield);
+  });
 }
 
 }  // namespace widescan::jobs

@@ -1,12 +1,10 @@
-#include "core/errors.h"
 #include "jobs/reindex.h"
+#include "jobs/runs.h"
 
 namespace widescan::jobs {
 
 Outcome run_load(const Request& request, Context& context) {
-  if (request.run.shard && request.rows.limit) {
-    throw Error(Fault::kUsage, "shards cannot share a --limit", "leave out one of the two");
-  }
+  refuse_limit_of_shard(request);
   return reindex(request, context, opener(context, targets::OpenArguments::Purpose::kLoad),
                  "load into");
 }

@@ -182,10 +182,9 @@ Outcome reindex(const Request& given, Context& context, const TargetOpener& open
   Request request = given;
   // The default ledger is not shared with shards on other machines.
   request.run.has_ledger = !request.run.ledger.empty();
-  // Shards that start together each read the clock. All but the first to begin then take its time.
-  const std::optional<Outcome> outcome =
-      try_reindex(request, context, open, action, /*may_yield=*/request.run.shard.has_value());
-  return outcome ? *outcome : *try_reindex(request, context, open, action, /*may_yield=*/false);
+  return run_again_if_yielded(request, [&](bool may_yield) {
+    return try_reindex(request, context, open, action, may_yield);
+  });
 }
 
 Outcome run_reindex(const Request& request, Context& context) {

@@ -110,6 +110,18 @@ bool has_version_of(const Request& request, Context& context, const Job& asked,
 
 }  // namespace
 
+void refuse_limit_of_shard(const Request& request) {
+  if (request.run.shard && request.rows.limit) {
+    throw Error(Fault::kUsage, "shards cannot share a --limit", "leave out one of the two");
+  }
+}
+
+Outcome run_again_if_yielded(const Request& request,
+                             const std::function<std::optional<Outcome>(bool may_yield)>& run) {
+  const std::optional<Outcome> outcome = run(/*may_yield=*/request.run.shard.has_value());
+  return outcome ? *outcome : run(/*may_yield=*/false).value();
+}
+
 Job job_asked(const Request& request, std::vector<Fact> output) {
   const std::optional<Shard>& shard = request.run.shard;
   Job job{.started = time_now(),

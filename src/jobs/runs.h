@@ -2,6 +2,7 @@
 
 // Export and reindex share these functions in order to be resumed and sharded.
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,14 @@
 #include "journal/attempt.h"
 
 namespace widescan::jobs {
+
+/// Throws a usage error if a shard is given `--limit`.
+void refuse_limit_of_shard(const Request& request);
+
+/// Shards that start together each read the clock, and all but the first to begin must take its
+/// time. So a shard's first `run` may yield: it returns nothing, and runs again.
+Outcome run_again_if_yielded(const Request& request,
+                             const std::function<std::optional<Outcome>(bool may_yield)>& run);
 
 /// The job as far as the request alone tells. `output` has the facts of how rows are written.
 journal::Job job_asked(const Request& request, std::vector<journal::Fact> output);
