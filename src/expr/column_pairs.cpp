@@ -65,7 +65,7 @@ struct Digits {
 };
 
 /// A type that holds every value of two number types, or null if there is none.
-TypePtr common_number_type(const arrow::DataType& left, const arrow::DataType& right) {
+TypePtr exact_common_type(const arrow::DataType& left, const arrow::DataType& right) {
   const auto both = [&](const auto& test) { return test(left) && test(right); };
   const auto fits_int64 = [](const arrow::DataType& type) {
     return arrow::is_integer(type.id()) && type.id() != Type::UINT64;
@@ -172,7 +172,7 @@ arrow::Datum compare_columns(const ColumnComparison& test, const arrow::RecordBa
       return call(kernel, {left, right});
     }
     const TypePtr common =
-        meaning == Meaning::kNumber ? common_number_type(*left->type(), *right->type()) : nullptr;
+        meaning == Meaning::kNumber ? exact_common_type(*left->type(), *right->type()) : nullptr;
     if (common) return call(kernel, {cast_unchecked(left, common), cast_unchecked(right, common)});
   }
 
