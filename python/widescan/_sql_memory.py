@@ -20,8 +20,8 @@ _PARTITION_BYTES = 128 * _MIB
 _BYTES_PER_BATCH_ROW = 32 * 1024
 # A merge of spilled runs would otherwise take all that is free, and so fail the step above it.
 _MOST_RUNS_MERGED = 8
-# DataFusion's code, its threads and what its allocator keeps take up to this much beyond its limit.
-_ENGINE_BYTES = 96 * _MIB
+# DataFusion's code, its threads and what its allocator keeps need less than this beyond its limit.
+_ENGINE_BYTES = 128 * _MIB
 
 
 def bounded_engine(config: datafusion.SessionConfig, limit_bytes: int) -> datafusion.SessionContext:
