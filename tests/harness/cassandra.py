@@ -161,6 +161,8 @@ class Cassandra(Server):
             "batch_size_fail_threshold_in_kb": 16384,
             "unlogged_batch_across_partitions_warn_threshold": 100_000,
         }
+        if self.version < "4.0":
+            yaml["start_rpc"] = False  # Two such servers would both take Thrift's port.
         if self.version >= "5.0":
             yaml["native_transport_timeout"] = "60s"
         if self._login:
