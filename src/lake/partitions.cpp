@@ -6,13 +6,13 @@
 #include <arrow/scalar.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
+#include <arrow/util/string.h>
 #include <arrow/util/utf8.h>
 
 #include <algorithm>
 
 #include "core/arrow_check.h"
 #include "core/errors.h"
-#include "expr/lexer.h"
 #include "expr/marks.h"
 #include "lake/directory.h"
 #include "net/url.h"
@@ -31,11 +31,17 @@ std::string unescape(std::string_view escaped) {
   return arrow::util::ValidateUTF8(text) ? text : std::string(escaped);
 }
 
-std::shared_ptr<arrow::Scalar> uuid_scalar(std::string_view text) {
-  std::optional<std::string> bytes = expr::parse_uuid(text);
-  if (!bytes) return nullptr;
+/// Unlike a literal, a folder's name need not have the hyphens.
+std::shared_ptr<arrow::Scalar> parse_uuid(std::string_view text) {
+  std::string digits(text);
+  std::erase(digits, '-');
+  std::string bytes(16, '\0');
+  if (digits.size() != 2 * bytes.size() ||
+      !arrow::ParseHexValues(digits, reinterpret_cast<uint8_t*>(bytes.data())).ok()) {
+    return nullptr;
+  }
   return std::make_shared<arrow::ExtensionScalar>(
-      std::make_shared<arrow::FixedSizeBinaryScalar>(std::move(*bytes)), arrow::extension::uuid());
+      std::make_shared<arrow::FixedSizeBinaryScalar>(std::move(bytes)), arrow::extension::uuid());
 }
 
 /// Returns null if `text` is no value of `type`.
@@ -52,7 +58,7 @@ std::shared_ptr<arrow::Scalar> parse(const std::shared_ptr<arrow::DataType>& typ
   if (type->id() == arrow::Type::STRING_VIEW) {
     return std::make_shared<arrow::StringViewScalar>(std::string(text));
   }
-  if (type->Equals(arrow::extension::uuid())) return uuid_scalar(text);
+  if (type->Equals(arrow::extension::uuid())) return parse_uuid(text);
   if (arrow::is_decimal(type->id())) {
     // Unlike Scalar::Parse, a cast checks the scale and the precision.
     const auto cast = arrow::compute::Cast(arrow::MakeScalar(std::string(text)), type);

@@ -247,3 +247,15 @@ def test_the_example_of_the_manual(widescan, source, tmp_path, monkeypatch):
     exec(*examples("reference/partitioning.md", "python"), names)
     assert pa.table(names["with_duckdb"]) == table
     assert names["with_polars"].to_dicts() == table.to_pylist()
+
+
+@pytest.mark.parametrize("spell", [str, lambda key: key.hex], ids=["hyphens", "digits"])
+def test_a_folder_may_spell_a_uuid_without_hyphens(widescan, tmp_path, spell):
+    key = uuid.UUID(int=2**127 + 5)
+    table = pa.table({"n": [1], "k": pa.array([key.bytes], pa.uuid())})
+    folder = tmp_path / "in" / f"k={spell(key)}"
+    folder.mkdir(parents=True)
+    pq.write_table(table, folder / "a.parquet")
+    pq.write_table(table.drop_columns("k"), folder / "b.parquet")
+    widescan("export", tmp_path / "in", "--to", tmp_path / "out.parquet").expect(0)
+    assert pq.read_table(tmp_path / "out.parquet")["k"].to_pylist() == [key, key]
