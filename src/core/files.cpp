@@ -1,11 +1,8 @@
 #include "core/files.h"
 
-#include <unistd.h>
-
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <system_error>
 
 #include "core/errors.h"
 #include "core/owned.h"
@@ -31,13 +28,6 @@ std::string read_small_file(const std::string& path, int64_t most_bytes) {
     throw is_exhaustion ? error : Error(Fault::kUsage, error.what());
   }
   return bytes;
-}
-
-void check_temp_dir(const std::string& folder) {
-  // The slash makes the call fail for a file.
-  if (folder.empty() || ::access((folder + "/").c_str(), W_OK) == 0) return;
-  throw usage_error("cannot write in --temp-dir {}: {}", folder,
-                    std::generic_category().message(errno));
 }
 
 }  // namespace widescan

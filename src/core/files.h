@@ -9,8 +9,4 @@ namespace widescan {
 /// Throws a usage error if it cannot be read or is longer than `most_bytes`.
 std::string read_small_file(const std::string& path, int64_t most_bytes);
 
-/// Throws a usage error if `folder` is given and takes no file, since a job may first need it after
-/// hours.
-void check_temp_dir(const std::string& folder);
-
 }  // namespace widescan

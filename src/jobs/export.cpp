@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/errors.h"
-#include "core/files.h"
 #include "core/shares.h"
 #include "core/transfer.h"
 #include "jobs/jobs.h"
@@ -13,6 +12,7 @@
 #include "sinks/files/file_sink.h"
 #include "sinks/files/folder.h"
 #include "sinks/files/part_names.h"
+#include "store/temp_file.h"
 
 namespace widescan::jobs {
 namespace {
@@ -184,7 +184,7 @@ Outcome run_export(const Request& request, Context& context) {
       files::choose_options(request.destination.to, request.settings.get<files::Flags>());
   options.storage = request.settings.destination_storage();
   options.temp_dir = request.settings.temp_dir;
-  check_temp_dir(options.temp_dir);
+  store::check_temp_dir(options.temp_dir);
   if (!is_folder(options)) {
     if (request.run.resume || !request.run.id.empty()) {
       throw Error(Fault::kUsage, "--resume and --run-id apply to a folder of parts",

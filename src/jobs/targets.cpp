@@ -7,9 +7,9 @@
 
 #include "connectors/connectors.h"
 #include "core/errors.h"
-#include "core/files.h"
 #include "jobs/selection.h"
 #include "jobs/sources.h"
+#include "store/temp_file.h"
 
 namespace widescan::jobs {
 namespace {
@@ -85,7 +85,7 @@ const targets::Connector& checked_connector(const Request& request, Purpose purp
   }
   if (connector == nullptr || !serves(*connector, purpose)) throw no_target_error(purpose);
   connectors::refuse_misplaced_flags(request.source, for_source(request).settings);
-  check_temp_dir(request.settings.temp_dir);
+  store::check_temp_dir(request.settings.temp_dir);
   return *connector;
 }
 

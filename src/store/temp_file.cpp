@@ -12,13 +12,22 @@
 #include "net/descriptors.h"
 
 namespace widescan::store {
+namespace {
+
+/// Returns a descriptor, or -1 with the cause in errno.
+int open_unnamed(const std::string& folder) {
+  std::string path = folder + "/widescan-XXXXXX";
+  const int descriptor = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor >= 0) ::unlink(path.c_str());
+  return descriptor;
+}
+
+}  // namespace
 
 TempFile::TempFile(const std::string& folder)
     : folder_(folder.empty() ? environment("TMPDIR").value_or("/tmp") : folder) {
-  std::string path = folder_ + "/widescan-XXXXXX";
-  descriptor_ = ::mkostemp(path.data(), O_CLOEXEC);
+  descriptor_ = open_unnamed(folder_);
   if (descriptor_ < 0) fail(errno);
-  ::unlink(path.c_str());
 }
 
 TempFile::~TempFile() { ::close(descriptor_); }
@@ -53,6 +62,15 @@ void TempFile::fail(int code) const {
       Fault::kFailed,
       fmt::format("cannot use a temporary file in {}: {}", folder_, net::describe_errno(code)),
       "name a folder with room with --temp-dir");
+}
+
+void check_temp_dir(const std::string& folder) {
+  if (folder.empty()) return;
+  const int descriptor = open_unnamed(folder);
+  if (descriptor < 0) {
+    throw usage_error("cannot write in --temp-dir {}: {}", folder, net::describe_errno(errno));
+  }
+  ::close(descriptor);
 }
 
 }  // namespace widescan::store

@@ -32,4 +32,8 @@ class TempFile {
   int64_t size_ = 0;
 };
 
+/// Throws a usage error if `folder` is given and takes no file, since a job may first need it after
+/// hours.
+void check_temp_dir(const std::string& folder);
+
 }  // namespace widescan::store

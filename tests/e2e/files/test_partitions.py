@@ -234,6 +234,8 @@ def test_flags_that_cannot_work_are_refused_at_once(widescan, export, source, tm
         result = widescan("export", source(table), *to, "--partition-by", "k")
         assert "applies to a folder" in result.expect(2).stderr
     assert "--temp-dir" in export(table, "k", "--temp-dir", tmp_path / "none").expect(2).stderr
+    # Root may write there, and still cannot make a file.
+    assert "--temp-dir" in export(table, "k", "--temp-dir", "/proc").expect(2).stderr
     export(table, "none", "--dry-run").expect(2)
     assert "partitioned by k" in export(table, "k", "--dry-run").expect(0).stdout
     assert [path.name for path in tmp_path.iterdir()] == ["source.parquet"]
