@@ -50,11 +50,7 @@ class DatabaseExport {
     if (!request_.run.shard) journal_.lock();
     const Verdict verdict = admit();
     if (verdict == Verdict::kPublished) return published_earlier();
-    if (verdict == Verdict::kBegin) {
-      journal_.begin(job_, {});
-      // Another shard may have begun the same job a moment earlier.
-      job_.started = journal_.job().value_or(job_).started;
-    }
+    if (verdict == Verdict::kBegin) job_.started = journal_.begin(job_, {});
     context_.observer().on_start(fmt::format("export to {}: {} of {}", name(),
                                              counted(std::ssize(database_.tables), "table"),
                                              database_.identity.name));

@@ -115,9 +115,7 @@ void ReindexLedger::start_recording(const std::string& target_name) {
     job_ = *begun;
     continues_ = true;
   } else if (!request_.run.shard || journal_->job().value_or(Job()).id != job_.id) {
-    journal_->begin(job_, {});
-    // Another shard may have begun the same job a moment earlier.
-    job_.started = journal_->job().value_or(job_).started;
+    job_.started = journal_->begin(job_, {});
   }
   attempt_.emplace(*journal_, job_, *coverage_, request_.run.shard.value_or(Shard()),
                    journal::Attempt::Output::kDocuments);

@@ -98,7 +98,7 @@ std::vector<int> Journal::missing_shards(const Job& job) const {
   return missing;
 }
 
-void Journal::begin(const Job& job, const OnStep& visit) {
+std::string Journal::begin(const Job& job, const OnStep& visit) {
   const std::string text = to_text(job) + '\n';
   // Without a job, files of this one's id are those of a shard that has only just begun.
   std::vector<std::string> obsolete = names_;
@@ -108,6 +108,7 @@ void Journal::begin(const Job& job, const OnStep& visit) {
   if (!outputs_->put(address(kJobName), text, has_job())) confirm(job);
   remove_files(obsolete, visit);
   refresh();
+  return this->job().value_or(job).started;
 }
 
 void Journal::confirm(const Job& job) {

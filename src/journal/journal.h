@@ -61,7 +61,8 @@ class Journal {
 
   /// Makes `job` the ledger's, in place of any that refresh() found, and deletes what that one
   /// recorded, after showing `visit` its steps. Throws if a different job got there first.
-  void begin(const Job& job, const OnStep& visit);
+  /// Returns the job's start, which is another shard's if that one began it a moment earlier.
+  std::string begin(const Job& job, const OnStep& visit);
   /// Refreshes, and throws if another job has taken the ledger over.
   void confirm(const Job& job);
   /// Visits the steps of a chain, from its tip back to the first.
