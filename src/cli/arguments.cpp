@@ -101,13 +101,9 @@ void refuse_strays_before_command(const CLI::App& app) {
   throw unknown_command_error(first);
 }
 
-bool is_server(const std::string& address) {
-  return connectors::source_for(address).claims_address(address);
-}
-
 /// Tells a further file from a destination without its --to, or a word of an unquoted expression.
 bool may_be_file(const std::string& argument) {
-  if (is_server(argument) || argument.ends_with('/')) return false;
+  if (connectors::names_server(argument) || argument.ends_with('/')) return false;
   std::error_code unknown;
   return argument.find("://") != std::string::npos ||
          std::filesystem::is_regular_file(argument, unknown);
@@ -119,11 +115,12 @@ void take_more_files(const CLI::App& app, const CLI::App& parser, jobs::Request&
   std::erase(files, "--");
   for (const std::string& argument : files) {
     if (argument.starts_with('-')) throw stray_flag_error(app, parser, shown(argument));
-    if (may_be_file(argument) && !is_server(request.source)) continue;
+    if (may_be_file(argument) && !connectors::names_server(request.source)) continue;
     throw Error(
         Fault::kUsage,
-        fmt::format("'{}' is one argument too many{}", shown(argument),
-                    is_server(request.source) ? "" : ", or a file that is not there"),
+        fmt::format(
+            "'{}' is one argument too many{}", shown(argument),
+            connectors::names_server(request.source) ? "" : ", or a file that is not there"),
         fmt::format("name one source or several files{}, and put a glob or an expression in quotes",
                     has_flag(parser, "--to") ? ", give a destination with --to" : ""));
   }

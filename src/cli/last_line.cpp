@@ -16,10 +16,6 @@ namespace {
 
 using Status = jobs::Outcome::Status;
 
-bool is_server(const std::string& address) {
-  return connectors::source_for(address).claims_address(address);
-}
-
 /// Words the end of one job, as "VERDICT: WHAT WAS DONE; WHAT TO DO NEXT".
 class Ending {
  public:
@@ -65,7 +61,8 @@ class Ending {
       case jobs::kReindex:
         return fmt::format("wrote {}{} to the index", entries, of_earlier_runs());
       case jobs::kDiscard: return fmt::format("deleted {}{}", entries, of_earlier_runs());
-      case jobs::kVerify: return "checked " + (verifies_folder() || is_server(to) ? rows : entries);
+      case jobs::kVerify:
+        return "checked " + (verifies_folder() || connectors::names_server(to) ? rows : entries);
       default: return "read " + rows;
     }
   }

@@ -119,8 +119,7 @@ Stages stages_of(const Invocation& invocation) {
   std::string_view sink = "the output";
   if ((command & (jobs::kReindex | jobs::kVerify | jobs::kDiscard)) != 0) sink = "the index";
   if (command == jobs::kVerify && jobs::names_only_a_folder(request)) sink = "the checksums";
-  const sources::Connector& table = connectors::source_for(request.destination.to);
-  if (table.claims_address(request.destination.to)) sink = "the target table";
+  if (connectors::names_server(request.destination.to)) sink = "the target table";
   return {std::string(connectors::source_for(request.source).declaration().system),
           std::string(sink), (command & (jobs::kCount | jobs::kVerify)) == 0};
 }

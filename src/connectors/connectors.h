@@ -25,6 +25,8 @@ std::vector<std::vector<config::Flag>> flag_lists();
 /// Judges by the spelling alone. Whatever lies in a store counts as files, even if its listing will
 /// show a table.
 const sources::Connector& source_for(std::string_view address);
+/// Whether a connector claims the address, so that it is no place in a store.
+bool names_server(std::string_view address);
 
 /// The forms of a source's address, for the help and for hints.
 std::string address_forms();

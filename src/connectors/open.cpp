@@ -117,6 +117,8 @@ const Connector& source_for(std::string_view address) {
   return connector != nullptr ? *connector : file_source::connector();
 }
 
+bool names_server(std::string_view address) { return source_for(address).claims_address(address); }
+
 std::string address_forms() {
   std::string text = "SOURCE is one of:";
   for (const Connector* connector : sources()) {

@@ -54,8 +54,8 @@ Error no_export_error(const Request& request) {
 
 Payload payload_of_folder(const Request& request, Context& context) {
   const std::string& folder = request.source;
-  if (connectors::source_for(folder).claims_address(folder) ||
-      !store::traits_of(folder).has_folders || !request.settings.more_files.empty()) {
+  if (connectors::names_server(folder) || !store::traits_of(folder).has_folders ||
+      !request.settings.more_files.empty()) {
     throw no_export_error(request);
   }
   const auto store = store::Store::open(context, folder, request.settings.source_storage());

@@ -94,8 +94,7 @@ const targets::Connector& checked_connector(const Request& request, Purpose purp
 bool names_target(const Request& request) { return find_connector(request) != nullptr; }
 
 bool names_only_a_folder(const Request& request) {
-  return !names_target(request) &&
-         !connectors::source_for(request.source).claims_address(request.source);
+  return !names_target(request) && !connectors::names_server(request.source);
 }
 
 std::unique_ptr<targets::Target> open_target(const Request& request, Context& context,
